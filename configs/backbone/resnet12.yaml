@@ -1,0 +1,3 @@
+# Four residual blocks, 640 features; wants a GPU
+_target_: fewshot.backbones.resnet12.ResNet12
+widths: [64, 160, 320, 640]

@@ -1,0 +1,69 @@
+# Every key outside method, dataset and backbone, with the value that it has when no recipe sets it.
+defaults:
+  - _self_
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+episode:
+  way: 5                    # the setting to train for and to select on
+  shot: 1
+  query: 15                 # queries of each class
+  train_way: null           # where training differs; null follows the three above
+  train_shot: null
+  train_query: null
+
+train:
+  steps: 10000              # optimiser steps
+  tasks_per_step: 1         # for methods that train on episodes
+  tasks_per_chunk: null     # tasks computed at once; null suits their size and the device
+  batch_size: 64            # for methods that train on plain batches
+  val_every: 500            # steps between validations; 0 keeps the last step unvalidated
+  val_episodes: 500
+  checkpoint_seconds: 60    # between saves, besides those after each validation and on a signal
+
+optimizer:
+  name: adam                # adam, adamw or sgd
+  lr: 1e-3
+  momentum: 0.9             # beta1, for Adam
+  weight_decay: 0
+  clip_norm: null
+  clip_value: null
+
+schedule:
+  name: constant            # constant, step, or linear or cosine down to 0
+  warmup: 0                 # the share of the steps over which the rate first rises
+  every: 2000               # step: multiply the rate by `factor` after each `every` steps
+  factor: 0.5
+
+augment:                    # training only
+  crop: 0                   # pad by this many pixels, then crop at random
+  flip: false               # mirror half of the images
+  jitter: 0                 # brightness, contrast and saturation each change by up to this share
+  affine: 0                 # each entry of the 2x3 matrix moves by up to this much
+
+eval:
+  ways: null                # null: the data set's usual ones and episode.way, less what cannot be done
+  shots: null               # likewise
+  query: null               # null follows episode.query
+  episodes: 2000
+  split: test
+  seed: 0                   # picks the validation and test episodes, whatever `seed` is
+  checkpoint: best          # best or last
+  tasks_per_chunk: null
+
+seed: 0                     # initial weights, training episodes, augmentation
+device: auto                # auto, cpu, cuda or cuda:N
+precision: fp32             # fp32 or bf16
+data_dir: null              # null: $FEWSHOT_DATA, else the user's cache folder
+cache_dir: null             # null: $FEWSHOT_CACHE, else the user's cache folder
+run_dir: null               # null: outputs/<readable name>-<fingerprint>
+restart: false              # set the old run aside and start anew
+
+# A run keeps its own folder, so Hydra needs none.
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: outputs/sweeps/${now:%Y-%m-%d_%H-%M-%S}
+    subdir: .

@@ -1,0 +1,3 @@
+# 20 classes, 1 example of each
+way: 20
+shot: 1

@@ -1,0 +1,2 @@
+# Prototypical Networks: the nearest class mean
+_target_: fewshot.methods.metric.protonet.ProtoNet

@@ -1,0 +1,16 @@
+# @package _global_
+# Reptile: move the weights towards those trained on each task (fixed way; transductive)
+method:
+  _target_: fewshot.methods.optimization.reptile.Reptile
+  inner_steps: 8
+  inner_batch: 10
+  test_inner_steps: 50
+  test_inner_batch: 5
+  inner_lr: 1e-3
+  transductive: true      # false: each query is alone in a batch with the support set
+
+# The outer update is part of the method: a plain step whose size falls from 1 to 0.
+optimizer: {name: sgd, lr: 1, momentum: 0}
+schedule: {name: linear}
+train: {tasks_per_step: 5}
+episode: {train_shot: 10}

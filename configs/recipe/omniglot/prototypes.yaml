@@ -1,0 +1,10 @@
+# @package _global_
+# x
+defaults:
+  - /backbone: conv4
+  - _self_
+
+train: {steps: 2000, batch_size: 128, val_every: 500}
+optimizer: {lr: 4e-3}
+schedule: {name: cosine, warmup: 0.1}
+augment: {affine: 0.12}

@@ -1,0 +1,48 @@
+"""Few-shot learning experiments. The names in `__all__` are the whole public Python interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Backbone",
+    "EmbeddingMethod",
+    "Episode",
+    "ImageDataset",
+    "Method",
+    "Picture",
+    "RunError",
+    "Setup",
+    "Source",
+    "UsageError",
+    "evaluate",
+    "train",
+]
+
+if TYPE_CHECKING:
+    from fewshot.api import evaluate, train
+    from fewshot.backbones.base import Backbone
+    from fewshot.data.dataset import ImageDataset
+    from fewshot.data.episode import Episode
+    from fewshot.data.source import Picture, Source
+    from fewshot.errors import RunError, UsageError
+    from fewshot.methods.base import EmbeddingMethod, Method, Setup
+
+_HOMES = {
+    "api": ("evaluate", "train"),
+    "backbones.base": ("Backbone",),
+    "data.dataset": ("ImageDataset",),
+    "data.episode": ("Episode",),
+    "data.source": ("Picture", "Source"),
+    "errors": ("RunError", "UsageError"),
+    "methods.base": ("EmbeddingMethod", "Method", "Setup"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` and `list` do not wait for torch.
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"fewshot.{module}"), name)
+    raise AttributeError(f"module 'fewshot' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Input -> features. Nothing here knows of episodes."""

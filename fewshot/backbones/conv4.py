@@ -1,0 +1,49 @@
+"""The four-block networks of most few-shot papers."""
+
+from torch import Tensor, nn
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Count
+
+
+def conv_norm(channels: int, width: int, kernel: int = 3, stride: int = 1) -> list[nn.Module]:
+    # No bias: batch norm would subtract it again.
+    return [nn.Conv2d(channels, width, kernel, stride, padding=kernel // 2, bias=False), nn.BatchNorm2d(width)]
+
+
+class Conv4(Backbone):
+    """Four times [3x3 convolution, batch norm, ReLU, 2x2 max-pool], flattened (Vinyals et al. 2016).
+
+    Pooling comes before the ReLU here: the same function, on a quarter of the values.
+    """
+
+    def __init__(self, example_shape: tuple[int, ...], *, width: Count = 64) -> None:
+        super().__init__()
+        inputs = (example_shape[0], width, width, width)
+        self.blocks = nn.Sequential(*(nn.Sequential(*conv_norm(n, width), nn.MaxPool2d(2), nn.ReLU()) for n in inputs))
+
+    def feature_map(self, inputs: Tensor) -> Tensor:
+        return self.blocks(inputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.feature_map(inputs).flatten(1)
+
+
+class StridedConv4(Backbone):
+    """Four times [3x3 convolution of stride 2, batch norm, ReLU] (Finn et al. 2017, for Omniglot).
+
+    MAML averages the last map over its positions; Reptile flattens it.
+    """
+
+    def __init__(self, example_shape: tuple[int, ...], *, width: Count = 64, flatten: bool = False) -> None:
+        super().__init__()
+        inputs = (example_shape[0], width, width, width)
+        self.blocks = nn.Sequential(*(nn.Sequential(*conv_norm(n, width, stride=2), nn.ReLU()) for n in inputs))
+        self.flatten = flatten
+
+    def feature_map(self, inputs: Tensor) -> Tensor:
+        return self.blocks(inputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        maps = self.feature_map(inputs)
+        return maps.flatten(1) if self.flatten else maps.mean((2, 3))

@@ -1,0 +1,87 @@
+"""The command line: the verb, then Hydra. Errors become messages and exit statuses here."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from fewshot import __version__
+from fewshot.commands.listing import listing
+from fewshot.config.catalog import Catalog
+from fewshot.errors import Interrupted, RunError, UsageError, did_you_mean
+
+VERBS = ("train", "eval", "prepare", "list")
+HELP = """\
+usage: fewshot VERB [key=value ...] [-m] [--cfg job] [--config-dir DIR]
+
+  train     train, keep the best on validation, test, and print accuracy by way and shot
+  eval      test a run again (run=RUN), or a method that needs no training
+  prepare   fetch, check and decode a data set
+  list      show the methods, data sets, backbones and experiments
+
+examples:
+  fewshot train                                  generated data, under a minute
+  fewshot train method=maml dataset=omniglot
+  fewshot train -m method=protonet,maml seed=0,1,2
+  fewshot eval run=RUN 'eval.ways=[5,20]' 'eval.shots=[1,5]'
+  fewshot train method=maml --cfg job            every key with its value, and no training
+
+Everything after the verb is Hydra's. The same command again resumes a run; restart=true starts it anew.
+Exit status: 0 finished, 2 a mistake in the command, config or data, anything else not finished."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except UsageError as error:
+        return _fail(f"error: {error}", 2)
+    except (RunError, OSError) as error:
+        return _fail(f"error: {error}", 1)
+    except Interrupted as error:
+        return _fail(str(error), 128 + error.signal_number)
+    except KeyboardInterrupt:
+        return _fail("stopped by SIGINT", 128 + signal.SIGINT)
+    return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    if {"-h", "--help"} & set(arguments) or arguments == ["help"]:
+        return print(HELP)
+    if arguments == ["--version"]:
+        return print(f"fewshot {__version__}")
+    if not arguments:
+        raise UsageError(f"A verb is needed.\n{HELP}")
+    verb, *rest = arguments
+    if verb not in VERBS:
+        advice = did_you_mean(verb, VERBS)
+        raise UsageError(f"There is no verb '{verb}'.{advice} The verbs are {', '.join(VERBS)}.")
+    flags, overrides, catalog = _sorted_out(verb, rest)
+    if verb == "list":
+        return print(listing(catalog))
+    from fewshot.commands.hydra_main import run_with_hydra
+
+    return run_with_hydra(verb, flags, overrides, catalog)
+
+
+def _sorted_out(verb: str, arguments: list[str]) -> tuple[list[str], list[str], Catalog]:
+    """Flags apart from overrides: Hydra's own parser refuses a flag between two overrides."""
+    parser = argparse.ArgumentParser(f"fewshot {verb}", add_help=False, allow_abbrev=False)
+    parser.add_argument("--multirun", "-m", action="store_true")
+    parser.add_argument("--config-dir", "-cd", type=Path)
+    known, others = parser.parse_known_args(arguments)
+    flags = ["--multirun"] if known.multirun else []
+    if known.config_dir:
+        if not known.config_dir.is_dir():
+            raise UsageError(f"--config-dir {known.config_dir} is not a folder.")
+        flags += ["--config-dir", str(known.config_dir)]
+    overrides = []
+    for previous, word in zip(["", *others], others, strict=False):
+        belongs_to_flag = previous.startswith("-") and "=" not in previous + word and not word.startswith("~")
+        (flags if word.startswith("-") or belongs_to_flag else overrides).append(word)
+    return flags, overrides, Catalog([known.config_dir] if known.config_dir else [])
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"fewshot: {message}", file=sys.stderr)
+    return status

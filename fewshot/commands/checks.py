@@ -1,0 +1,75 @@
+"""What fits what. Everything here is decided before the first step."""
+
+from dataclasses import dataclass
+
+from fewshot.commands.experiment import Experiment
+from fewshot.data.sampling import Shape
+from fewshot.data.split import Split
+from fewshot.errors import UsageError
+from fewshot.logs import log
+
+
+@dataclass(frozen=True)
+class ShapeKeys:
+    """The keys that a shape came from, for the message to name."""
+
+    way: str = "episode.way"
+    shot: str = "episode.shot"
+    query: str = "episode.query"
+
+
+def split_named(experiment: Experiment, name: str) -> Split:
+    splits = experiment.data.splits
+    if name not in splits:
+        dataset = experiment.settings.choices.dataset
+        raise UsageError(f"As it is split here, {dataset} has no '{name}' classes, only {' and '.join(splits)}.")
+    return splits[name]
+
+
+def require_fit(experiment: Experiment, split: Split, shape: Shape, keys: ShapeKeys) -> None:
+    fixed_way = experiment.method.fixed_way
+    if fixed_way not in (None, shape.way):
+        raise UsageError(
+            f"method={experiment.settings.choices.method} has a fixed head of {fixed_way} classes, so it cannot do the "
+            f"{shape.way} ways of {keys.way}. Train one run for each way, with episode.way={shape.way}."
+        )
+    if len(split.classes) < shape.way:
+        raise UsageError(
+            f"The {split.name} split has {len(split.classes)} classes, too few for {shape.way} ways. Lower {keys.way}."
+        )
+    smallest, needed = int(split.sizes.argmin()), shape.shot + shape.query
+    if split.sizes[smallest] < needed:
+        queries, or_query = (f" and {shape.query} queries", f" or {keys.query}") if shape.query else ("", "")
+        raise UsageError(
+            f"The {split.name} class '{split.classes[smallest]}' has {split.sizes[smallest]} examples, too few for "
+            f"{shape.shot} shots{queries}. Lower {keys.shot}{or_query}."
+        )
+
+
+def require_head_trained(experiment: Experiment, cure: str) -> None:
+    if experiment.method.has_learned_head:
+        name = experiment.settings.choices.method
+        raise UsageError(f"method={name} scores with a learned head, which would be untrained. {cure}")
+
+
+def evaluation_grid(experiment: Experiment) -> list[Shape]:
+    """What was asked for must fit. Of the data set's usual grid, what does not fit is left out."""
+    asked, episode, dataset = experiment.settings.eval, experiment.settings.episode, experiment.data.dataset
+    split = split_named(experiment, asked.split)
+    ways, shots = asked.ways or [episode.way], asked.shots or [episode.shot]
+    keys = ShapeKeys(*(f"eval.{own}" if getattr(asked, own) else f"episode.{general}" for own, general in _GRID_KEYS))
+    grid = []
+    for way in sorted({*ways, *(() if asked.ways else dataset.usual_ways)}):
+        for shot in sorted({*shots, *(() if asked.shots else dataset.usual_shots)}):
+            shape = Shape(way, shot, asked.query or episode.query)
+            try:
+                require_fit(experiment, split, shape, keys)
+                grid.append(shape)
+            except UsageError as misfit:
+                if way in ways and shot in shots:
+                    raise
+                log.info("Leaving out %s: %s", shape, str(misfit).partition(". ")[0])
+    return grid
+
+
+_GRID_KEYS = (("ways", "way"), ("shots", "shot"), ("query", "query"))

@@ -1,0 +1,39 @@
+"""`fewshot eval`: test a run's checkpoint, or a method that needs no training."""
+
+import hashlib
+
+from fewshot.commands.checks import evaluation_grid, require_head_trained
+from fewshot.commands.experiment import build_experiment
+from fewshot.commands.idle_keys import idle_on_trained_run, idle_without_training
+from fewshot.commands.scoring import score_and_record
+from fewshot.config.job import Job
+from fewshot.engine.signals import deferred_signals
+from fewshot.hashing import DIGITS
+from fewshot.runs.folder import checkpoints_of, claim
+from fewshot.runs.results import Results, is_finished
+from fewshot.runs.stored_config import StoredConfig, read_config
+
+
+def evaluate(job: Job) -> Results:
+    settings, notes = job.settings, []
+    checkpoint = weights_id = None
+    if job.run:
+        checkpoints = checkpoints_of(job.run)
+        checkpoint = checkpoints.load(settings.eval.checkpoint)
+        weights_id = hashlib.sha256(checkpoints.path(settings.eval.checkpoint).read_bytes()).hexdigest()[:DIGITS]
+    experiment = build_experiment(settings)
+    if job.run:
+        job.refuse_typed(idle_on_trained_run(experiment))
+        if not is_finished(job.run):
+            notes.append("The run is not finished.")
+        if read_config(job.run).data_fingerprint != experiment.data.fingerprint:
+            notes.append("The data differs from the copy that the run was trained on.")
+    else:
+        require_head_trained(experiment, "Train it first, then: fewshot eval run=RUN")
+        job.refuse_typed(idle_without_training(experiment))
+    grid = evaluation_grid(experiment)
+
+    with deferred_signals(), claim(StoredConfig(settings, experiment.data.fingerprint, "eval", weights_id)) as folder:
+        run = str(job.run) if job.run else None
+        results = score_and_record(experiment, grid, checkpoint, folder, notes=notes, run=run)
+    return results | {"run_dir": str(folder)}

@@ -1,0 +1,21 @@
+"""`fewshot list`: what the config folders offer."""
+
+from fewshot.config.catalog import Catalog
+from fewshot.reporting.tables import aligned
+
+_FITS = """\
+What fits what
+  Any method runs on any backbone and data set. A method marked "fixed way" is tested only at the way that it was
+  trained for. A method and a data set together pick a recipe; the other pairs start from general defaults."""
+
+
+def listing(catalog: Catalog) -> str:
+    sections = [
+        f"{group}=\n{aligned(list(summaries.items()), indent='  ')}"
+        for group in ("method", "dataset", "backbone", "episode", "experiment")
+        if (summaries := catalog.summaries(group))
+    ]
+    recipes = [
+        (dataset, ", ".join(catalog.files(f"recipe/{dataset}")) or "none") for dataset in catalog.files("dataset")
+    ]
+    return "\n\n".join([*sections, _FITS, f"Recipes\n{aligned(recipes, indent='  ')}"])

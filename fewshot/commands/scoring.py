@@ -1,0 +1,77 @@
+"""The last act of `train` and `eval`: score the grid, and record what stands behind each figure."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from fewshot.commands.experiment import Experiment
+from fewshot.data.sampling import Shape
+from fewshot.engine.evaluator import Score, evaluate
+from fewshot.reporting.statistics import ci95
+from fewshot.runs import provenance
+from fewshot.runs.checkpoints import Checkpoint
+from fewshot.runs.results import Results, write_results
+
+UNTRAINED = "Untrained: the weights are as they were initialised."
+
+
+def score_and_record(
+    experiment: Experiment, grid: Sequence[Shape], checkpoint: Checkpoint | None, folder: Path, **more: Any
+) -> Results:
+    """Test `checkpoint`, or the untrained weights. `more` is added to the results, and its `notes` to the notes."""
+    settings, data, method = experiment.settings, experiment.data, experiment.method
+    if checkpoint:
+        checkpoint.restore(method)
+    step = checkpoint.step if checkpoint else 0
+    asked, started = settings.eval, time.monotonic()
+    split = data.splits[asked.split]
+    scores = evaluate(method, experiment.loader, split, grid, asked.episodes, asked.seed, asked.tasks_per_chunk)
+    untrained = [UNTRAINED] if step == 0 and method.trains_on != "nothing" else []
+    results = {
+        **vars(settings.choices),
+        "seed": settings.seed,
+        "step": step,
+        "transductive": method.transductive,
+        "results": [_row(score) for score in scores],
+        "notes": [*data.caveats, *untrained, *more.pop("notes", ())],
+        "selection": _selection(experiment, checkpoint),
+        "data": {
+            "layout": data.layout,
+            "benchmark": not data.caveats,
+            "fingerprint": data.fingerprint,
+            "splits": {
+                name: {"classes": len(split.classes), "examples": len(split), "fingerprint": split.class_fingerprint}
+                for name, split in data.splits.items()
+            },
+        },
+        "eval_seed": asked.seed,
+        "device": experiment.loader.device.type,
+        "hardware": provenance.hardware(experiment.loader.device),
+        "precision": settings.precision,
+        "versions": provenance.versions(),
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "eval_seconds": round(time.monotonic() - started, 1),
+        **more,
+    }
+    return write_results(folder, results, [score.accuracies.tolist() for score in scores])
+
+
+def _row(score: Score) -> dict[str, Any]:
+    return {
+        "split": score.split,
+        **vars(score.shape),
+        "episodes": len(score.accuracies),
+        "accuracy": score.accuracy,
+        "ci95": ci95(score.accuracies),
+        "episodes_id": score.episodes_id,
+    }
+
+
+def _selection(experiment: Experiment, checkpoint: Checkpoint | None) -> dict[str, Any]:
+    if checkpoint is None:
+        return {"rule": "untrained", "val_accuracy": None}
+    chosen_on_validation = experiment.settings.eval.checkpoint == "best" and checkpoint.validations
+    rule = "best on validation" if chosen_on_validation else "last step"
+    return {"rule": rule, "val_accuracy": checkpoint.validations.get(checkpoint.step)}

@@ -1,0 +1,53 @@
+"""Makes a run's stored settings the config that `fewshot eval run=RUN` starts from."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from hydra.core.config_store import ConfigStore
+
+from fewshot.config.catalog import GROUPS, Catalog
+from fewshot.config.compose import PRIMARY_CONFIG
+from fewshot.config.job import plain_values
+from fewshot.config.overrides import key_of, value_of
+from fewshot.errors import UsageError
+from fewshot.runs.stored_config import read_config, require_known_targets
+
+_STORED_RUN = "stored_run"
+_FIXED = (*GROUPS, "backbone.*", "*._target_", "choices*")
+_WHERE_THE_DATA_IS = ("root", "layout", "download", "mirror", "allow_incomplete")
+
+
+def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
+    run = value_of("run", overrides)
+    if run is None:
+        return PRIMARY_CONFIG
+    folder = Path(run).expanduser()
+    stored = read_config(folder)
+    if stored.verb != "train":
+        raise UsageError(f"{folder} holds the results of `fewshot {stored.verb}`. run= names a training run.")
+    require_known_targets(stored.settings, catalog, folder)
+    for key in map(key_of, overrides):
+        # Splitting the data anew could turn training classes into test classes.
+        changes_data = key.startswith("dataset.") and key.removeprefix("dataset.") not in _WHERE_THE_DATA_IS
+        if changes_data or any(fnmatchcase(key, pattern) for pattern in _FIXED):
+            raise UsageError(f"'{key}' is fixed by the run. With run=RUN, choose the episodes by eval.ways and eval.shots.")
+
+    values = plain_values(stored.settings) | {"run": run, "run_dir": None, "restart": False, "device": "auto"}
+    # On another machine the folders that the run used are gone, and that machine's defaults apply.
+    for section, key in ((values, "data_dir"), (values, "cache_dir"), (values["dataset"], "root")):
+        if section.get(key) and not Path(section[key]).expanduser().exists():
+            section[key] = None
+    ConfigStore.instance().store(name=_STORED_RUN, node={"defaults": ["base", "_self_"], **_as_text(values)})
+    return _STORED_RUN
+
+
+def _as_text(value: Any) -> Any:
+    """Stored values are resolved already: what looks like an interpolation in them is plain text."""
+    if isinstance(value, dict):
+        return {key: _as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value

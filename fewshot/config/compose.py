@@ -1,0 +1,82 @@
+"""Hydra's side of a job: composing its config, and rewording what Hydra refuses."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+
+from fewshot.config.catalog import CONFIG_DIR, GROUPS, Catalog
+from fewshot.config.job import Job, job_from
+from fewshot.config.overrides import with_literal_path
+from fewshot.config.schema import Settings
+from fewshot.errors import UsageError, did_you_mean
+
+HYDRA_VERSION = "1.3"
+PRIMARY_CONFIG = "config"
+
+
+def compose_job(overrides: Sequence[str], catalog: Catalog, config_name: str = PRIMARY_CONFIG) -> Job:
+    """A job without Hydra's command line, for Python callers."""
+    literal = [with_literal_path(override, sweeping=False) for override in overrides]
+    search_path = [f"hydra.searchpath={[f'file://{folder}' for folder in catalog.user_dirs]}"]
+    with composing(catalog), initialize_config_dir(str(CONFIG_DIR), version_base=HYDRA_VERSION):
+        config = compose(config_name, literal + search_path, return_hydra_config=True)
+    choices = dict(config.hydra.runtime.choices)
+    return job_from(OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]), choices, overrides)
+
+
+@contextmanager
+def composing(catalog: Catalog) -> Iterator[None]:
+    """Let the defaults list look up recipes, and turn Hydra's errors into usage errors."""
+    OmegaConf.register_new_resolver("fewshot.recipe", lambda *pair: catalog.recipe(*map(str, pair)), replace=True)
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        if not error.options:
+            raise UsageError(str(error).splitlines()[0]) from error
+        known = ", ".join(error.options)
+        raise UsageError(f"There is no {group} '{name}'.{did_you_mean(name, error.options)}\nKnown: {known}") from error
+    except OverrideParseException as error:
+        raise UsageError(
+            f"Cannot read '{error.override}': {error.message.splitlines()[0]}\n"
+            "Settings are written key=value, and lists 'key=[5,20]'."
+        ) from error
+    except HydraException as error:
+        raise UsageError(_reworded(error)) from error
+    except yaml.YAMLError as error:
+        raise UsageError(f"A config file is not valid YAML: {error}") from error
+
+
+def _reworded(error: HydraException) -> str:
+    unknown = re.match(r"Could not override '([^']+)'", str(error))
+    parent = getattr(error.__cause__, "parent_node", None)
+    if not unknown or not isinstance(parent, DictConfig):
+        return f"{error}\n{error.__cause__ or ''}".strip()
+    key = unknown[1]
+    group, _, leaf = key.rpartition(".")
+    siblings = [str(name) for name in parent if name != "_target_"]
+    if group in ("method", "dataset", "backbone"):
+        return (
+            f"The chosen {group} has no key '{key}', so it would have no effect."
+            f"{did_you_mean(leaf, siblings, prefix=f'{group}.')}\n"
+            f"Its keys: {', '.join(siblings) or 'none'}"
+        )
+    keys = _schema_keys()
+    same_leaf = [known for known in keys if known.endswith(f".{leaf}")]
+    advice = f" Did you mean '{same_leaf[0]}'?" if same_leaf else did_you_mean(key, keys)
+    return f"There is no key '{key}'.{advice}"
+
+
+def _schema_keys() -> list[str]:
+    keys = list(GROUPS)
+    for section in fields(Settings):
+        if section.name != "choices":
+            nested = fields(section.type) if is_dataclass(section.type) else ()
+            keys += [f"{section.name}.{key.name}" for key in nested] or [section.name]
+    return keys

@@ -1,0 +1,56 @@
+"""One job: its checked settings, and which keys the user typed."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from platformdirs import user_cache_path
+
+from fewshot.config.options import checked_options
+from fewshot.config.overrides import key_of
+from fewshot.config.schema import Choices, Settings
+from fewshot.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    typed: frozenset[str]
+    run: Path | None = None  # the finished run that `eval` reads
+
+    def refuse_typed(self, idle: Mapping[str, str]) -> None:
+        """Refuse a typed key that would change nothing. `idle` maps key patterns to the reason."""
+        for key in sorted(self.typed):
+            for pattern, reason in idle.items():
+                if fnmatchcase(key, pattern):
+                    raise UsageError(f"'{key}' has no effect here: {reason}. Leave it out.")
+
+
+def job_from(config: DictConfig, choices: Mapping[str, Any], overrides: Iterable[str]) -> Job:
+    try:
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise UsageError(f"Cannot resolve '{error.full_key}': {str(error).splitlines()[0]}") from error
+    values.pop("hydra", None)
+    run = values.pop("run", None)
+    if run is None:
+        values["choices"] = {group.name: choices.get(group.name) for group in fields(Choices)}
+    for key, variable, folder in (("data_dir", "FEWSHOT_DATA", "data"), ("cache_dir", "FEWSHOT_CACHE", "decoded")):
+        if values.get(key) is None:
+            values[key] = os.environ.get(variable) or str(user_cache_path("fewshot") / folder)
+    return Job(settings_from(values), frozenset(map(key_of, overrides)), Path(run).expanduser() if run else None)
+
+
+def settings_from(values: Mapping[str, Any]) -> Settings:
+    return Settings(**checked_options(Settings, values))
+
+
+def plain_values(settings: Settings) -> dict[str, Any]:
+    """The inverse of `settings_from`: nothing but JSON's types."""
+    return json.loads(json.dumps(asdict(settings), default=str))

@@ -1,0 +1,31 @@
+"""Small readings of Hydra's `key=value` overrides, before Hydra parses them."""
+
+from collections.abc import Iterable
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+_PATH_KEYS = ("run", "run_dir", "data_dir", "cache_dir", "dataset.root")
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def value_of(key: str, overrides: Iterable[str]) -> str | None:
+    values = [override.partition("=")[2] for override in overrides if key_of(override) == key]
+    if not values:
+        return None
+    return values[-1][1:-1] if _is_quoted(values[-1]) else values[-1]
+
+
+def with_literal_path(override: str, *, sweeping: bool) -> str:
+    """Quote a path, which Hydra would otherwise read as a number, a list or a syntax error."""
+    key, equals, value = override.partition("=")
+    is_sweep = sweeping and "," in value
+    if key_of(key) not in _PATH_KEYS or not equals or value == "null" or _is_quoted(value) or is_sweep:
+        return override
+    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+
+
+def _is_quoted(value: str) -> bool:
+    return len(value) > 1 and value[0] == value[-1] and value[0] in "'\""

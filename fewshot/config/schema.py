@@ -1,0 +1,101 @@
+"""The typed settings of one job. `configs/base.yaml` explains each key and holds its default.
+
+A key added later gets a default here too: the behaviour before it existed. Stored configs then load
+unchanged and keep their fingerprints.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from fewshot.config.options import Count, Fraction, Natural, NonNegative, Positive, Way
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """The names that were picked from the config groups."""
+
+    method: str
+    dataset: str
+    backbone: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpisodeSettings:
+    way: Way
+    shot: Count
+    query: Count
+    train_way: Way | None
+    train_shot: Count | None
+    train_query: Count | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings:
+    steps: Natural
+    tasks_per_step: Count
+    tasks_per_chunk: Count | None
+    batch_size: Way
+    val_every: Natural
+    val_episodes: Way
+    checkpoint_seconds: NonNegative
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimizerSettings:
+    name: Literal["adam", "adamw", "sgd"]
+    lr: Positive
+    momentum: Fraction
+    weight_decay: NonNegative
+    clip_norm: Positive | None
+    clip_value: Positive | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScheduleSettings:
+    name: Literal["constant", "step", "linear", "cosine"]
+    warmup: Fraction
+    every: Count
+    factor: Positive
+
+
+@dataclass(frozen=True, kw_only=True)
+class AugmentSettings:
+    crop: Natural
+    flip: bool
+    jitter: Fraction
+    affine: Fraction
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvalSettings:
+    ways: list[Way] | None
+    shots: list[Count] | None
+    query: Count | None
+    episodes: Way
+    split: Literal["train", "val", "test"]
+    seed: Natural
+    checkpoint: Literal["best", "last"]
+    tasks_per_chunk: Count | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    choices: Choices
+    # A `_target_` and its options, which the class's own signature types (see `component.py`).
+    method: dict[str, Any]
+    dataset: dict[str, Any]
+    backbone: dict[str, Any]
+    episode: EpisodeSettings
+    train: TrainSettings
+    optimizer: OptimizerSettings
+    schedule: ScheduleSettings
+    augment: AugmentSettings
+    eval: EvalSettings
+    seed: Natural
+    device: str
+    precision: Literal["fp32", "bf16"]
+    data_dir: Path
+    cache_dir: Path
+    run_dir: Path | None
+    restart: bool

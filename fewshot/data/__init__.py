@@ -1,0 +1,1 @@
+"""Sources -> decoded images -> splits -> episodes."""

@@ -1,0 +1,103 @@
+"""Decode once: a source becomes one uint8 file that every job maps into memory and shares."""
+
+import json
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple, dataclass
+from itertools import islice, repeat
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from tqdm import tqdm
+
+from fewshot.data.decode import PixelFormat, decode
+from fewshot.data.source import Source
+from fewshot.errors import UsageError
+from fewshot.hashing import fingerprint
+from fewshot.logs import log
+
+FORMAT = 1
+_PICTURES_IN_FLIGHT = 256
+
+
+@dataclass(frozen=True)
+class Decoded:
+    pixels: np.ndarray  # [images, size, size, channels], read-only
+    # Each class's rows, ordered by content: every layout of the same images then gives the same episodes.
+    rows: dict[str, list[int]]
+    digests: dict[str, str]
+
+
+def decoded(name: str, source: Source, target: PixelFormat, cache_dir: Path) -> Decoded:
+    stamps = [_stamp(path) for path in source.files]
+    key = fingerprint([FORMAT, source.layout, source.version, astuple(target), stamps])
+    entry = cache_dir / f"{name}-{key}"
+    # A finished entry needs no lock, so the cache may be read-only.
+    if found := _read(entry, target):
+        return found
+    try:
+        cache_dir.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache_dir / f"{entry.name}.lock"):
+            if not _read(entry, target):
+                log.info("Decoding %s (%s) into %s", name, source.layout, entry)
+                _build(entry, source, target)
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise UsageError(f"Cannot decode {name} into {cache_dir}: {error}. Choose another cache_dir.") from error
+    found = _read(entry, target)
+    assert found is not None
+    return found
+
+
+def _stamp(path: Path) -> tuple[str, int, int, int]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Replace or remove it.") from error
+    # The change time catches a replacement that keeps the size and the modification time.
+    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _read(entry: Path, target: PixelFormat) -> Decoded | None:
+    try:
+        index = json.loads((entry / "index.json").read_bytes())
+        shape = (sum(map(len, index["rows"].values())), target.size, target.size, target.channels)
+        return Decoded(np.memmap(entry / "pixels.u8", np.uint8, "r", shape=shape), index["rows"], index["digests"])
+    except (OSError, ValueError):  # absent, or cut short
+        return None
+
+
+def _build(entry: Path, source: Source, target: PixelFormat) -> None:
+    partial = entry.with_name(f"{entry.name}.partial")
+    partial.mkdir(exist_ok=True)
+    try:
+        members = defaultdict(list)
+        with (partial / "pixels.u8").open("wb") as file:
+            progress = tqdm(_decode_all(source, target), "decoding", unit=" images", disable=None, leave=False)
+            for row, (class_name, pixels, digest) in enumerate(progress):
+                file.write(pixels)
+                members[class_name].append((digest, row))
+            file.flush()
+            os.fsync(file.fileno())
+        if not members:
+            raise UsageError(f"The copy of the data ({source.layout}) holds no image of the classes that are needed.")
+        index = {
+            "rows": {name: [row for _, row in sorted(pairs)] for name, pairs in members.items()},
+            "digests": {name: fingerprint(sorted(digest for digest, _ in pairs)) for name, pairs in members.items()},
+        }
+        (partial / "index.json").write_text(json.dumps(index))
+        shutil.rmtree(entry, ignore_errors=True)
+        partial.rename(entry)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _decode_all(source: Source, target: PixelFormat) -> Iterator[tuple[str, bytes, str]]:
+    pictures = iter(source.pictures())
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        while batch := list(islice(pictures, _PICTURES_IN_FLIGHT)):
+            for picture, result in zip(batch, pool.map(decode, batch, repeat(target)), strict=True):
+                yield picture.class_name, *result

@@ -1,0 +1,75 @@
+"""Example numbers -> tensors on the device. An episode is one index gather."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewshot.config.schema import AugmentSettings
+from fewshot.data.augment import NUMBERS_PER_IMAGE, augment
+from fewshot.data.dataset import Data
+from fewshot.data.episode import Episode
+from fewshot.data.randomness import Indices, uniform
+from fewshot.data.sampling import Draw
+from fewshot.data.split import Split
+
+_SHARE_OF_GPU_MEMORY = 0.25
+_UPLOAD_ROWS = 1024
+
+
+class Loader:
+    def __init__(self, data: Data, device: torch.device) -> None:
+        self.device = device
+        self.example_shape = data.example_shape
+        # On a CPU the mapped file is read in place, so all jobs of a machine share one copy.
+        self._pixels: np.ndarray | Tensor = self._uploaded(data.pixels) if _fits(data.pixels, device) else data.pixels
+        self._mean = torch.tensor(data.dataset.mean, device=device)[:, None, None]
+        self._std = torch.tensor(data.dataset.std, device=device)[:, None, None]
+        places = torch.arange(data.dataset.image_size**2, device=device).view(data.example_shape[1:])
+        self._turned_places = torch.stack([places.rot90(turns).flatten() for turns in range(4)])
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
+
+    def inputs(self, split: Split, examples: Indices) -> Tensor:
+        """[examples, channels, size, size], as the backbone reads them."""
+        return self._normalised(self._images(split, examples))
+
+    def episode(self, split: Split, draw: Draw, augmentation: AugmentSettings | None = None) -> tuple[Episode, Tensor]:
+        """The drawn tasks, and their query labels."""
+        images = self._images(split, draw.examples.ravel())
+        if augmentation:
+            numbers = 2 * uniform(draw.keys.ravel(), NUMBERS_PER_IMAGE) - 1
+            images = augment(images, self.tensor(numbers.astype(np.float32)), augmentation)
+        return self.assembled(draw, self._normalised(images).unflatten(0, draw.examples.shape))
+
+    def assembled(self, draw: Draw, examples: Tensor) -> tuple[Episode, Tensor]:
+        support, query = examples.tensor_split([draw.supports], dim=1)
+        # Copies, so that the episode holds no view of the query labels.
+        support_labels, query_labels = (self.tensor(part.copy()) for part in np.hsplit(draw.labels, [draw.supports]))
+        return Episode(support, support_labels, query, draw.way), query_labels
+
+    def viewable(self, inputs: Tensor) -> Tensor:
+        """Inputs back as pixels from 0 to 1."""
+        return (inputs * self._std + self._mean).clamp(0, 1)
+
+    def _images(self, split: Split, examples: Indices) -> Tensor:
+        rows = split.rows[examples]
+        source = self._pixels
+        pixels = source[self.tensor(rows)] if isinstance(source, Tensor) else self.tensor(source[rows])
+        if split.quarter_turns is not None:
+            places = self._turned_places[self.tensor(split.quarter_turns[examples])]
+            pixels = pixels.flatten(1, 2).take_along_dim(places[..., None], dim=1).view(pixels.shape)
+        return pixels.permute(0, 3, 1, 2) / 255
+
+    def _normalised(self, images: Tensor) -> Tensor:
+        return (images - self._mean) / self._std
+
+    def _uploaded(self, pixels: np.ndarray) -> Tensor:
+        uploaded = torch.empty(pixels.shape, dtype=torch.uint8, device=self.device)
+        for start in range(0, len(pixels), _UPLOAD_ROWS):
+            uploaded[start : start + _UPLOAD_ROWS] = torch.tensor(pixels[start : start + _UPLOAD_ROWS])
+        return uploaded
+
+
+def _fits(pixels: np.ndarray, device: torch.device) -> bool:
+    return device.type == "cuda" and pixels.nbytes < _SHARE_OF_GPU_MEMORY * torch.cuda.mem_get_info(device)[0]

@@ -1,0 +1,34 @@
+"""A copy of a data set as it lies on disk, before decoding."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Picture:
+    class_name: str
+    content: Path | bytes | np.ndarray  # an image file, its bytes, or uint8 pixels as [height, width(, 3)]
+    origin: str  # where to look when it is broken
+
+
+@dataclass(frozen=True)
+class Source:
+    layout: str  # recorded in every result
+    files: Sequence[Path]  # when one of these changes, the pictures are decoded again
+    pictures: Callable[[], Iterable[Picture]]
+    version: str = ""  # stands for whatever else the pictures depend on, such as a generator's seed
+    absent: Sequence[str] = ()  # files that the copy lists and does not hold
+
+
+def files_source(layout: str, files_by_class: Mapping[str, Sequence[Path]], absent: Sequence[str] = ()) -> Source:
+    labelled = [(name, path) for name, paths in files_by_class.items() for path in paths]
+    return Source(
+        layout,
+        files=[path for _, path in labelled],
+        pictures=lambda: (Picture(name, path, str(path)) for name, path in labelled),
+        version=" ".join(f"{name}:{len(paths)}" for name, paths in files_by_class.items()),
+        absent=absent,
+    )

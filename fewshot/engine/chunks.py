@@ -1,0 +1,35 @@
+"""How much work goes through a method at once.
+
+On a CPU, batching pays only while the activations stay in cache; on a GPU it pays until memory runs out. The
+sizes depend on the work and the kind of device alone, never on free memory, so a rerun computes the same sums.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+
+# Input values in a chunk.
+_INPUT_BUDGET = {"cpu": 2**18, "cuda": 2**23}
+_FEATURE_BUDGET = {"cpu": 2**20, "cuda": 2**25}
+_EMBEDDING_BUDGET = {"cpu": 2**16, "cuda": 2**22}
+# Each task of a gradient method holds its own copy of the weights.
+_MOST_TASKS = {"cpu": 8, "cuda": 64}
+
+
+def tasks_of_inputs(examples: int, example_shape: Sequence[int], device: torch.device) -> int:
+    fitting = _INPUT_BUDGET[device.type] // (examples * math.prod(example_shape))
+    return max(1, min(fitting, _MOST_TASKS[device.type]))
+
+
+def tasks_of_features(examples: int, feature_shape: Sequence[int], device: torch.device) -> int:
+    # Methods compare examples in pairs, which takes more room than the features once the task is large.
+    return max(1, _FEATURE_BUDGET[device.type] // (examples * max(math.prod(feature_shape), examples // 4)))
+
+
+def examples_to_embed(example_shape: Sequence[int], device: torch.device) -> int:
+    return max(4, _EMBEDDING_BUDGET[device.type] // math.prod(example_shape))
+
+
+def chunked(indices: range, size: int) -> list[range]:
+    return [indices[start : start + size] for start in range(0, len(indices), size)]

@@ -1,0 +1,42 @@
+"""Where a method runs, and in which precision."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from fewshot.errors import UsageError
+from fewshot.methods.base import Method
+
+
+def pick_device(name: str, precision: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, number = name.partition(":")
+    if kind not in ("cpu", "cuda") or (":" in name and not number.isdecimal()):
+        raise UsageError(f"'device' must be auto, cpu, cuda or cuda:N, not '{name}'.")
+    if kind == "cpu":
+        return torch.device("cpu")
+    device = torch.device("cuda", int(number or 0))
+    if device.index >= torch.cuda.device_count():
+        raise UsageError(f"device={name}, but torch sees {torch.cuda.device_count()} GPUs. Use device=cpu or auto.")
+    torch.cuda.set_device(device)
+    if precision == "bf16" and not torch.cuda.is_bf16_supported():
+        raise UsageError(f"{torch.cuda.get_device_name(device)} cannot do precision=bf16. Use precision=fp32.")
+    return device
+
+
+def place(method: Method, device: torch.device, precision: str) -> None:
+    """Move the method to the device. bf16 covers the backbone alone: distances and losses need more digits."""
+    method.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if precision == "bf16":
+        for entry in ("forward", "feature_map"):
+            setattr(method.backbone, entry, _in_bf16(getattr(method.backbone, entry), device))
+
+
+def _in_bf16(compute: Callable[[Tensor], Tensor], device: torch.device) -> Callable[[Tensor], Tensor]:
+    def mixed(inputs: Tensor) -> Tensor:
+        with torch.autocast(device.type, torch.bfloat16, cache_enabled=False):
+            return compute(inputs).float()
+
+    return mixed

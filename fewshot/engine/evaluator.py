@@ -1,0 +1,118 @@
+"""The one evaluator: a method's accuracy on each of the first n episodes of a split."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewshot.data.loader import Loader
+from fewshot.data.randomness import Indices
+from fewshot.data.sampling import Draw, Shape, draw_episodes
+from fewshot.data.split import Split
+from fewshot.engine import chunks
+from fewshot.engine.progress import Progress
+from fewshot.engine.signals import stop_if_asked
+from fewshot.errors import RunError
+from fewshot.hashing import DIGITS
+from fewshot.methods.base import EmbeddingMethod, Method
+
+
+@dataclass(frozen=True)
+class Score:
+    split: str
+    shape: Shape
+    accuracies: np.ndarray  # one an episode
+    episodes_id: str  # equal for two scores exactly when they saw the same images under the same labels
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.accuracies.mean())
+
+
+class _Inputs:
+    """Hands the method the examples themselves."""
+
+    def __init__(self, method: Method, loader: Loader, split: Split) -> None:
+        self.method, self.loader, self.split = method, loader, split
+
+    def tasks_per_chunk(self, shape: Shape) -> int:
+        return chunks.tasks_of_inputs(shape.examples, self.loader.example_shape, self.loader.device)
+
+    def logits_and_labels(self, draw: Draw) -> tuple[Tensor, Tensor]:
+        episode, labels = self.loader.episode(self.split, draw)
+        return self.method(episode), labels
+
+
+class _Features:
+    """Embeds an example the first time that an episode needs it."""
+
+    def __init__(self, method: EmbeddingMethod, loader: Loader, split: Split) -> None:
+        self.method, self.loader, self.split = method, loader, split
+        self.batch = min(len(split), chunks.examples_to_embed(loader.example_shape, loader.device))
+        trial = method.embed(loader.inputs(split, np.zeros(1, np.int64)))
+        self.table = trial.new_empty((len(split), *trial.shape[1:]))
+        self.known = np.zeros(len(split), bool)
+
+    def tasks_per_chunk(self, shape: Shape) -> int:
+        return chunks.tasks_of_features(shape.examples, self.table.shape[1:], self.loader.device)
+
+    def logits_and_labels(self, draw: Draw) -> tuple[Tensor, Tensor]:
+        self._embed(np.unique(draw.examples[~self.known[draw.examples]]))
+        episode, labels = self.loader.assembled(draw, self.table[self.loader.tensor(draw.examples)])
+        return self.method.classify(episode), labels
+
+    def _embed(self, examples: Indices) -> None:
+        for start in range(0, len(examples), self.batch):
+            stop_if_asked()
+            new = examples[start : start + self.batch]
+            # Always a full batch: kernels, and so rounding, may change with the batch size.
+            features = self.method.embed(self.loader.inputs(self.split, np.resize(new, self.batch)))
+            self.table[self.loader.tensor(new)] = features[: len(new)]
+        self.known[examples] = True
+
+
+@torch.no_grad()
+def evaluate(
+    method: Method,
+    loader: Loader,
+    split: Split,
+    shapes: Sequence[Shape],
+    episodes: int,
+    seed: int,
+    tasks_per_chunk: int | None = None,
+) -> list[Score]:
+    method.eval()
+    torch.manual_seed(seed)  # for a method that draws random numbers at test
+    solver: _Inputs | _Features
+    if isinstance(method, EmbeddingMethod) and method.embeds_once:
+        solver = _Features(method, loader, split)
+    else:
+        solver = _Inputs(method, loader, split)
+    return [
+        _score(solver, shape, episodes, seed, tasks_per_chunk or solver.tasks_per_chunk(shape)) for shape in shapes
+    ]
+
+
+def _score(solver: _Inputs | _Features, shape: Shape, episodes: int, seed: int, tasks_per_chunk: int) -> Score:
+    split, device = solver.split, solver.loader.device
+    drawn = hashlib.sha256(f"{split.content_fingerprint} {shape!r}".encode())
+    correct = torch.zeros(episodes, dtype=torch.int64, device=device)
+    undefined = torch.zeros((), dtype=torch.bool, device=device)
+    with Progress(f"{split.name} {shape}", "episode", episodes) as progress:
+        for chunk in chunks.chunked(range(episodes), tasks_per_chunk):
+            stop_if_asked()
+            draw = draw_episodes(split, shape, seed, chunk)
+            drawn.update(np.hstack([draw.examples, draw.labels]).astype("<i8").tobytes())
+            logits, labels = solver.logits_and_labels(draw)
+            correct[chunk.start : chunk.stop] = (logits.argmax(-1) == labels).sum(-1)
+            undefined |= logits.isnan().any()
+            progress.reach(chunk.stop)
+    if undefined:
+        raise RunError(
+            f"The method's logits are not finite on {split.name} episodes at {shape}, so there is no accuracy. "
+            "If it adapts to each task, lower its inner learning rate."
+        )
+    return Score(split.name, shape, correct.cpu().numpy() / (shape.way * shape.query), drawn.hexdigest()[:DIGITS])

@@ -1,0 +1,39 @@
+"""The outer optimiser, and its learning rate as a function of the step."""
+
+import math
+
+import torch
+from torch import nn
+
+from fewshot.config.schema import OptimizerSettings, ScheduleSettings
+
+
+def build_optimizer(parameters: list[nn.Parameter], settings: OptimizerSettings) -> torch.optim.Optimizer:
+    if settings.name == "sgd":
+        return torch.optim.SGD(parameters, settings.lr, settings.momentum, weight_decay=settings.weight_decay)
+    adam = torch.optim.AdamW if settings.name == "adamw" else torch.optim.Adam
+    return adam(parameters, settings.lr, (settings.momentum, 0.999), weight_decay=settings.weight_decay, fused=True)
+
+
+def clip_gradients(parameters: list[nn.Parameter], settings: OptimizerSettings) -> None:
+    if settings.clip_value:
+        nn.utils.clip_grad_value_(parameters, settings.clip_value)
+    if settings.clip_norm:
+        nn.utils.clip_grad_norm_(parameters, settings.clip_norm)
+
+
+def rate_factor(schedule: ScheduleSettings, step: int, steps: int) -> float:
+    """What the learning rate is multiplied by at `step`, counted from 0."""
+    warmup = int(schedule.warmup * steps)
+    if step < warmup:
+        return (step + 1) / warmup
+    progress = (step - warmup) / (steps - warmup)
+    match schedule.name:
+        case "constant":
+            return 1.0
+        case "step":
+            return schedule.factor ** (step // schedule.every)
+        case "linear":
+            return 1 - progress
+        case "cosine":
+            return (1 + math.cos(math.pi * progress)) / 2

@@ -1,0 +1,151 @@
+"""The one training loop."""
+
+import math
+import time
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from fewshot.config.schema import Settings
+from fewshot.data.randomness import key_for
+from fewshot.engine.batches import Batches
+from fewshot.engine.optimization import build_optimizer, clip_gradients, rate_factor
+from fewshot.engine.progress import Progress
+from fewshot.engine.signals import stop_if_asked
+from fewshot.errors import Interrupted, RunError
+from fewshot.logs import log
+from fewshot.methods.base import Method
+from fewshot.runs.board import Board
+from fewshot.runs.checkpoints import Checkpoint, Checkpoints
+
+# Reading a loss makes the host wait for the device, so losses are read this many at a time.
+_STEPS_BETWEEN_READINGS = 10
+
+
+def seed_torch(*purpose: object) -> None:
+    torch.manual_seed(int(key_for(*purpose)[0]))
+
+
+class Trainer:
+    """A step depends on nothing but the weights, the optimiser's state and its own number.
+
+    So a resumed run ends exactly as an unbroken one, and validating more often changes no weight.
+    """
+
+    def __init__(
+        self,
+        method: Method,
+        batches: Batches,
+        validate: Callable[[], float] | None,
+        settings: Settings,
+        checkpoints: Checkpoints,
+    ) -> None:
+        self.method, self.batches, self.validate = method, batches, validate
+        self.settings, self.checkpoints = settings, checkpoints
+        self.steps = 0 if method.trains_on == "nothing" else settings.train.steps
+        self.parameters = [parameter for parameter in method.parameters() if parameter.requires_grad]
+        self.optimizer = build_optimizer(self.parameters, settings.optimizer) if self.steps else None
+        self.step = 0
+        self.validations: dict[int, float] = {}
+        self._best_accuracy = -math.inf
+        self._unread_losses: list[Tensor] = []
+        self._started = self._saved_at = time.monotonic()
+        self._resume()
+
+    def run(self, board: Board) -> None:
+        with Progress("train", "step", self.steps, self.step) as progress:
+            try:
+                self._validate_if_due(board, progress)
+                while self.step < self.steps:
+                    stop_if_asked()
+                    self._unread_losses.append(self.take_step())
+                    if self.step % _STEPS_BETWEEN_READINGS == 0:
+                        self._read_losses(board, progress)
+                    self._validate_if_due(board, progress)
+                    if time.monotonic() - self._saved_at >= self.settings.train.checkpoint_seconds:
+                        self._save_last(board, progress)
+                    progress.reach(self.step)
+            except Interrupted:
+                self._save_last(board, progress)
+                log.info("Saved at step %d. The same command goes on from there.", self.step)
+                raise
+            self._save_last(board, progress)
+            if self.validate is None:
+                self.checkpoints.save("best", Checkpoint(self.step, self.method.state_dict()))
+
+    def take_step(self) -> Tensor:
+        assert self.optimizer is not None
+        self.method.train()
+        seed_torch("step", self.settings.seed, self.step)
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.settings.optimizer.lr * rate_factor(self.settings.schedule, self.step, self.steps)
+        self.optimizer.zero_grad()
+        losses = []
+        for episode, labels, share in self.batches.of_step(self.step):
+            # Backward chunk by chunk, so that memory is bounded by the chunk and not by the step.
+            loss = share * self.method.loss(episode, labels)
+            loss.backward()
+            losses.append(loss.detach())
+        clip_gradients(self.parameters, self.settings.optimizer)
+        self.optimizer.step()
+        self.step += 1
+        return torch.stack(losses).sum()
+
+    def _resume(self) -> None:
+        last = self.checkpoints.load("last") if self.checkpoints.has("last") else None
+        if last:
+            last.restore(self.method)
+            if self.optimizer and last.optimizer:
+                self.optimizer.load_state_dict(last.optimizer)
+            self.step, self.validations = last.step, last.validations
+            self._started -= last.seconds
+            log.info("Resuming at step %d of %d", self.step, self.steps)
+        # A kill may leave `best` ahead of `last`. It then stands, as the replayed steps cannot beat it.
+        if self.validations or self.checkpoints.has("best"):
+            self._best_accuracy = max(self.checkpoints.load("best").validations.values(), default=-math.inf)
+
+    def _validate_if_due(self, board: Board, progress: Progress) -> None:
+        if self.validate is None or self.step in self.validations:
+            return
+        if self.step != self.steps and (self.step == 0 or self.step % self.settings.train.val_every):
+            return
+        self._require_finite(board, progress)
+        accuracy = self.validations[self.step] = self.validate()
+        if accuracy > self._best_accuracy:
+            self._best_accuracy = accuracy
+            weights = self.method.state_dict()
+            self.checkpoints.save("best", Checkpoint(self.step, weights, validations={self.step: accuracy}))
+        board.scalars(self.step, {"val/accuracy": accuracy})
+        progress.show(val=f"{accuracy:.2%}", best=f"{self._best_accuracy:.2%}")
+        progress.write_line(self.step)
+        self._save_last(board, progress)
+
+    def _save_last(self, board: Board, progress: Progress) -> None:
+        self._require_finite(board, progress)
+        optimizer = self.optimizer.state_dict() if self.optimizer else None
+        seconds = time.monotonic() - self._started
+        self.checkpoints.save("last", Checkpoint(self.step, self.method.state_dict(), optimizer, self.validations, seconds))
+        board.flush()
+        self._saved_at = time.monotonic()
+
+    def _read_losses(self, board: Board, progress: Progress) -> None:
+        if not self._unread_losses or self.optimizer is None:
+            return
+        losses = torch.stack(self._unread_losses).tolist()
+        self._unread_losses = []
+        for step, loss in enumerate(losses, start=self.step - len(losses) + 1):
+            if not math.isfinite(loss):
+                raise self._diverged(f"The loss is not finite ({loss}) at step {step}")
+        mean = sum(losses) / len(losses)
+        board.scalars(self.step, {"train/loss": mean, "train/lr": self.optimizer.param_groups[0]["lr"]})
+        progress.show(loss=f"{mean:.3f}")
+
+    def _require_finite(self, board: Board, progress: Progress) -> None:
+        self._read_losses(board, progress)
+        if not all(value.isfinite().all() for value in self.method.state_dict().values()):
+            raise self._diverged(f"The weights are not finite after step {self.step}")
+
+    def _diverged(self, what: str) -> RunError:
+        kept = "The last good checkpoint is kept." if self.checkpoints.has("last") else "No checkpoint was due yet."
+        return RunError(f"{what}. {kept}\nLower optimizer.lr or the method's inner rate, or clip the gradients.")

@@ -1,0 +1,32 @@
+"""The failures that end a command with a message instead of a traceback."""
+
+import difflib
+import signal
+from collections.abc import Iterable, Sequence
+
+
+class UsageError(Exception):
+    """A mistake in the command, the config or the data. The message names the cause and the cure."""
+
+
+class RunError(Exception):
+    """A run that began properly and cannot go on."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal asked us to stop. Not an `Exception`, so a sweep stops too and does not start its next job."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(f"stopped by {signal.Signals(signal_number).name}")
+        self.signal_number = signal_number
+
+
+def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
+    """A sentence to append to a message, or nothing where no known word is close."""
+    close = difflib.get_close_matches(word.lower(), list(known), n=1)
+    return f" Did you mean '{prefix}{close[0]}'?" if close else ""
+
+
+def first_few(items: Sequence[str], limit: int = 5) -> str:
+    more = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more

@@ -1,0 +1,1 @@
+"""A folder a family, a file a method."""

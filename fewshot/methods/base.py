@@ -1,0 +1,82 @@
+"""The base classes of methods."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.data.episode import Episode
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a method may need to size its layers."""
+
+    feature_shape: tuple[int, ...]  # of one example: (features,), or (channels, height, width) for feature maps
+    way: int  # episode.way
+    train_classes: int
+
+    @property
+    def features(self) -> int:
+        return self.feature_shape[0]
+
+
+class Method(nn.Module, ABC):
+    """Turns tasks into query logits, and a training batch into a loss. It keeps nothing of a task.
+
+    Built as `cls(backbone, setup, **options)`; its keyword-only arguments are the `method.*` keys.
+    The attributes below tell the engine what the method needs and is.
+    """
+
+    # Episodes; episodes without queries; plain labelled batches, as episodes without support; or nothing.
+    trains_on: Literal["episodes", "support_sets", "examples", "nothing"] = "episodes"
+    # Whether `Setup` and `embed` give feature maps in place of vectors. Read from the class, before it is built.
+    needs_feature_maps = False
+    # Whether a query's logits depend on the other queries.
+    transductive = False
+    # The only way that it can do, if its head has a fixed size.
+    fixed_way: int | None = None
+    # Whether it scores with weights of its own, so that an untrained one is meaningless on any backbone.
+    has_learned_head = False
+    # Whether testing leaves the backbone alone; see `EmbeddingMethod`.
+    embeds_once = False
+    # The options that `fewshot eval run=RUN` may change.
+    test_options: tuple[str, ...] = ()
+
+    def __init__(self, backbone: Backbone, setup: Setup) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    @abstractmethod
+    def forward(self, episode: Episode) -> Tensor:
+        """Logits as [tasks, queries, way]."""
+
+    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        """The mean over the tasks."""
+        return F.cross_entropy(self(episode).flatten(0, 1), query_labels.flatten())
+
+    def idle_options(self) -> dict[str, str]:
+        """The options that the others leave without effect, each with the reason. Typing one is an error."""
+        return {}
+
+
+class EmbeddingMethod(Method):
+    """A method that embeds each example on its own, then classifies features.
+
+    The evaluator embeds each example once, however many episodes it is in, and calls `classify` directly.
+    """
+
+    embeds_once = True
+
+    def embed(self, inputs: Tensor) -> Tensor:
+        return self.backbone.feature_map(inputs) if self.needs_feature_maps else self.backbone(inputs)
+
+    @abstractmethod
+    def classify(self, episode: Episode) -> Tensor:
+        """Logits as [tasks, queries, way], for an episode of features."""
+
+    def forward(self, episode: Episode) -> Tensor:
+        return self.classify(episode.embedded(self.embed))

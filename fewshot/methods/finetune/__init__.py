@@ -1,0 +1,1 @@
+"""Methods that pretrain a plain classifier and reuse its backbone."""

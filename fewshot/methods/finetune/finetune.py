@@ -1,0 +1,104 @@
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Count, Fraction, Natural, NonNegative, Positive
+from fewshot.data.episode import Episode
+from fewshot.methods.base import Setup
+from fewshot.methods.finetune.heads import Head, HeadKind, random_weight
+from fewshot.methods.finetune.pretrained import Pretrained
+from fewshot.methods.geometry import class_means
+from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, trainable
+
+
+class Finetune(Pretrained):
+    """Pretrain, then fit softmax(W f(x) + b) to each support set; W is [way, features].
+
+    `init=prototypes` starts W at the unit-length class means, and `entropy` adds that multiple of the queries'
+    mean entropy to the loss, which makes the method transductive (both Dhillon et al. 2020, arXiv 1909.02729).
+    `tune_backbone` fits f too; its batch norm keeps the running statistics. The presets `baseline` and
+    `baseline_pp` are those of Chen et al. 2019 (arXiv 1904.04232). The `classifier` serves in pretraining too.
+
+    Departure: the random start of W and the order of minibatches are the same in every task.
+    """
+
+    test_options = (
+        *("init", "entropy", "tune_backbone", "inner_epochs", "inner_batch", "inner_optimizer", "inner_lr"),
+        *("inner_momentum", "inner_dampening", "inner_weight_decay"),
+    )
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        classifier: HeadKind = "linear",
+        scale: Positive = 10.0,
+        init: Literal["prototypes", "random"] = "prototypes",
+        entropy: NonNegative = 0.0,
+        tune_backbone: bool = False,
+        inner_epochs: Natural = 25,
+        inner_batch: Count | None = None,
+        inner_optimizer: Literal["adam", "sgd"] = "adam",
+        inner_lr: Positive = 1e-3,
+        inner_momentum: Fraction = 0.9,
+        inner_dampening: Fraction = 0.0,
+        inner_weight_decay: NonNegative = 0.0,
+    ) -> None:
+        super().__init__(backbone, setup, Head(classifier, scale))
+        self.init, self.entropy, self.epochs, self.batch = init, entropy, inner_epochs, inner_batch
+        self.transductive = entropy > 0 and inner_epochs > 0
+        self.embeds_once = not tune_backbone
+        self.rule: SGD | Adam = (
+            SGD(inner_lr, inner_momentum, inner_dampening, inner_weight_decay)
+            if inner_optimizer == "sgd"
+            else Adam(inner_lr, beta1=inner_momentum, weight_decay=inner_weight_decay)
+        )
+
+    def idle_options(self) -> dict[str, str]:
+        idle = {"scale": "method.classifier is linear"} if self.head.kind == "linear" else {}
+        return idle | ({"inner_dampening": "method.inner_optimizer is adam"} if isinstance(self.rule, Adam) else {})
+
+    def classify(self, episode: Episode) -> Tensor:
+        return self._fit(episode, self._first_weights(episode), {}, lambda _, features: features)
+
+    def forward(self, episode: Episode) -> Tensor:
+        if self.embeds_once:
+            return super().forward(episode)
+        weights = self._first_weights(episode.embedded(self.embed))
+        return self._fit(
+            episode, weights, trainable(self.backbone), lambda body, x: torch.func.functional_call(self.backbone, body, x)
+        )
+
+    def _first_weights(self, features: Episode) -> Tensor:
+        if self.init == "prototypes":
+            return F.normalize(class_means(features), dim=-1)
+        weight = random_weight(features.way, features.support.shape[-1], torch.Generator().manual_seed(0))
+        return weight.to(features.support).expand(features.tasks, -1, -1)
+
+    def _fit(
+        self, episode: Episode, weights: Tensor, body: Parameters, embed: Callable[[Parameters, Tensor], Tensor]
+    ) -> Tensor:
+        supports = episode.support.shape[1]
+        batches = minibatches(supports, self.batch, self.epochs * math.ceil(supports / (self.batch or supports)))
+
+        def logits(parameters: Parameters, inputs: Tensor) -> Tensor:
+            return self.head(parameters, embed({name: parameters[f"body.{name}"] for name in body}, inputs))
+
+        def solve(weight: Tensor, support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
+            def loss(parameters: Parameters, batch: Tensor | slice) -> Tensor:
+                fit = F.cross_entropy(logits(parameters, support[batch]), labels[batch])
+                if not self.entropy:
+                    return fit
+                log_p = logits(parameters, query).log_softmax(-1)
+                return fit - self.entropy * (log_p.exp() * log_p).sum(-1).mean()
+
+            start = self.head.start(weight) | {f"body.{name}": value for name, value in body.items()}
+            return logits(adapt(loss, start, batches, self.rule)[0], query)
+
+        return map_tasks(solve, weights, episode.support, episode.support_labels, episode.query)

@@ -1,0 +1,24 @@
+"""The training that this family shares."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.data.episode import Episode
+from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.finetune.heads import Head, random_weight
+
+
+class Pretrained(EmbeddingMethod):
+    """Trains the backbone under an ordinary classifier of all training classes, which testing never uses."""
+
+    trains_on = "examples"
+
+    def __init__(self, backbone: Backbone, setup: Setup, head: Head) -> None:
+        super().__init__(backbone, setup)
+        self.head = head
+        self.pretraining = nn.ParameterDict(head.start(random_weight(setup.train_classes, setup.features)))
+
+    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        logits = self.head(dict(self.pretraining), self.embed(episode.query.flatten(0, 1)))
+        return F.cross_entropy(logits, query_labels.flatten())

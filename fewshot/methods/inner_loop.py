@@ -1,0 +1,123 @@
+"""The one inner loop. A method says which parameters move, by which loss and by which rule.
+
+Everything here is written for a single task and changes nothing in place. `map_tasks` then runs it on many
+tasks at once, and autograd can differentiate through it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Protocol, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+Parameters = dict[str, Tensor]
+Batch = TypeVar("Batch")
+
+
+class Rule(Protocol):
+    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any) -> tuple[Parameters, Any]:
+        """One update. `state` is None at the first step, unless the caller of `adapt` gave one."""
+
+
+def adapt(
+    loss: Callable[[Parameters, Batch], Tensor],
+    parameters: Parameters,
+    batches: Iterable[Batch],
+    rule: Rule,
+    *,
+    state: Any = None,
+    second_order: bool = False,
+    clip: float | None = None,
+) -> tuple[Parameters, Any]:
+    """Take a step for each batch, and return the adapted parameters with the rule's state.
+
+    At first order the gradients count as constants, and the outer gradient still flows through the updates.
+    Under `torch.no_grad()` no graph is kept at either order.
+    """
+    for batch in batches:
+        with torch.set_grad_enabled(second_order and torch.is_grad_enabled()):
+            gradients = torch.func.grad(loss)(parameters, batch)
+        if clip is not None:
+            gradients = _clipped(gradients, clip)
+        parameters, state = rule(parameters, gradients, state)
+    return parameters, state
+
+
+def map_tasks(solve: Callable[..., Any], *per_task: Any) -> Any:
+    """Apply `solve` to each task along the leading axis of the arguments."""
+    return torch.func.vmap(solve, randomness="different")(*per_task)
+
+
+def trainable(module: nn.Module) -> Parameters:
+    return {name: parameter for name, parameter in module.named_parameters() if parameter.requires_grad}
+
+
+def minibatches(examples: int, size: int | None, steps: int) -> list[Tensor | slice]:
+    """Which support examples each step sees: epoch after epoch, each in a new order.
+
+    The orders are the same for every task, which is random enough as the support set is shuffled already.
+    A task's result then does not depend on which tasks are solved beside it.
+    """
+    if size is None or size >= examples:
+        return [slice(None)] * steps
+
+    def endless() -> Iterator[Tensor]:
+        generator = torch.Generator().manual_seed(0)
+        while True:
+            yield from torch.randperm(examples, generator=generator).split(size)
+
+    return list(islice(endless(), steps))
+
+
+def _clipped(gradients: Parameters, limit: float) -> Parameters:
+    squared_norm = torch.stack([gradient.square().sum() for gradient in gradients.values()]).sum()
+    # Clamped before the root, whose derivative at zero is infinite.
+    factor = limit * squared_norm.clamp_min(limit**2).rsqrt()
+    return {name: factor * gradient for name, gradient in gradients.items()}
+
+
+@dataclass(frozen=True)
+class SGD:
+    """As `torch.optim.SGD`."""
+
+    lr: float
+    momentum: float = 0.0
+    dampening: float = 0.0
+    weight_decay: float = 0.0
+
+    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any) -> tuple[Parameters, Any]:
+        steps = _with_decay(gradients, parameters, self.weight_decay)
+        if self.momentum and state is not None:
+            steps = {name: self.momentum * state[name] + (1 - self.dampening) * steps[name] for name in steps}
+        return {name: value.add(steps[name], alpha=-self.lr) for name, value in parameters.items()}, steps
+
+
+@dataclass(frozen=True)
+class Adam:
+    """As `torch.optim.Adam`. Its state is (steps taken, first moments, second moments)."""
+
+    lr: float
+    beta1: float = 0.9
+    beta2: float = 0.999
+    weight_decay: float = 0.0
+
+    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any) -> tuple[Parameters, Any]:
+        gradients = _with_decay(gradients, parameters, self.weight_decay)
+        if state is None:
+            zeros = {name: torch.zeros_like(gradient) for name, gradient in gradients.items()}
+            state = 0, zeros, zeros
+        taken, first, second = state[0] + 1, gradients, {}
+        if self.beta1:
+            first = {name: state[1][name].lerp(gradient, 1 - self.beta1) for name, gradient in gradients.items()}
+        rate, correction = self.lr / (1 - self.beta1**taken), 1 - self.beta2**taken
+        updated = {}
+        for name, gradient in gradients.items():
+            second[name] = torch.addcmul(self.beta2 * state[2][name], gradient, gradient, value=1 - self.beta2)
+            updated[name] = parameters[name] - rate * first[name] / ((second[name] / correction).sqrt() + 1e-8)
+        return updated, (taken, first, second)
+
+
+def _with_decay(gradients: Parameters, parameters: Parameters, decay: float) -> Parameters:
+    return {name: value.add(parameters[name], alpha=decay) for name, value in gradients.items()} if decay else gradients

@@ -1,0 +1,59 @@
+import torch
+from torch import Tensor, nn
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Count, Positive
+from fewshot.data.episode import Episode
+from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.geometry import cosines
+
+
+class MatchingNet(EmbeddingMethod):
+    """Matching Networks (Vinyals et al. 2016, arXiv 1606.04080).
+
+    A query attends over the support examples, softmax(scale * cosine), [tasks, queries, supports]. A class's
+    probability is the attention on its examples, and the logits are the logarithms of these.
+
+    With `fce` (full context embeddings) a bidirectional LSTM over the support set refines its features, and
+    each query is refined by an LSTM that reads the support set `fce_steps` times. Queries never see each other.
+
+    Departure: the paper has no `scale`. A bare cosine lies in [-1, 1] and keeps the softmax nearly flat;
+    `scale=1` is the paper's formula.
+    """
+
+    test_options = ("scale",)
+
+    def __init__(
+        self, backbone: Backbone, setup: Setup, *, scale: Positive = 16.0, fce: bool = False, fce_steps: Count = 3
+    ) -> None:
+        super().__init__(backbone, setup)
+        self.scale, self.fce, self.fce_steps = scale, fce, fce_steps
+        self.has_learned_head = fce
+        if fce:
+            self.support_lstm = nn.LSTM(setup.features, setup.features, batch_first=True, bidirectional=True)
+            # The paper appends the read-out to the hidden state. Appended to the input, it gives the same gates.
+            self.query_cell = nn.LSTMCell(2 * setup.features, setup.features)
+
+    def idle_options(self) -> dict[str, str]:
+        return {} if self.fce else {"fce_steps": "method.fce is false"}
+
+    def classify(self, episode: Episode) -> Tensor:
+        support, query = episode.support, episode.query
+        if self.fce:
+            support = self._support_in_context(support)
+            query = self._query_in_context(query, support)
+        attention = (self.scale * cosines(query, support)).softmax(-1)
+        probabilities = attention @ episode.membership().to(attention.dtype)
+        return probabilities.clamp_min(torch.finfo(attention.dtype).tiny).log()
+
+    def _support_in_context(self, support: Tensor) -> Tensor:
+        forwards, backwards = self.support_lstm(support)[0].chunk(2, dim=-1)
+        return support + forwards + backwards
+
+    def _query_in_context(self, query: Tensor, support: Tensor) -> Tensor:
+        hidden, cell = query, torch.zeros_like(query).flatten(0, 1)
+        for _ in range(self.fce_steps):
+            read = (hidden @ support.mT).softmax(-1) @ support
+            output, cell = self.query_cell(torch.cat([query, read], -1).flatten(0, 1), (hidden.flatten(0, 1), cell))
+            hidden = output.view_as(query) + query
+        return hidden

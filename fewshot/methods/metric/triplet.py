@@ -1,0 +1,39 @@
+from torch import Tensor
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Positive
+from fewshot.data.episode import Episode
+from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.geometry import best_of_each_class, same_class, squared_distances
+
+
+class Triplet(EmbeddingMethod):
+    """The triplet loss (Schroff, Kalenichenko and Philbin 2015, arXiv 1503.03832).
+
+    Features have unit length. For an anchor at squared distance d+ from an example of its class and d- from
+    one of another, the loss is max(0, d+ + margin - d-). A query takes the class of its nearest support example.
+
+    Departure: each query is an anchor, with all pairs of support examples, [tasks, queries, positives, supports].
+    The loss is the mean over the triplets that break the margin; the paper picks semi-hard negatives instead.
+    """
+
+    def __init__(self, backbone: Backbone, setup: Setup, *, margin: Positive = 0.2) -> None:
+        super().__init__(backbone, setup)
+        self.margin = margin
+
+    def embed(self, inputs: Tensor) -> Tensor:
+        return F.normalize(self.backbone(inputs), dim=-1)
+
+    def classify(self, episode: Episode) -> Tensor:
+        return best_of_each_class(-squared_distances(episode.query, episode.support), episode)
+
+    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        features = episode.embedded(self.embed)
+        distances = squared_distances(features.query, features.support)
+        same = same_class(episode, query_labels)
+        # Training episodes have equal shots, so each anchor has this many positives.
+        positives = same.byte().topk(same.shape[-1] // episode.way).indices
+        hinges = F.relu(distances.gather(-1, positives)[..., None] + self.margin - distances[..., None, :])
+        hinges = (hinges * ~same[..., None, :]).flatten(1)
+        return (hinges.sum(1) / hinges.count_nonzero(1).clamp_min(1)).mean()

@@ -1,0 +1,1 @@
+"""Methods that learn a starting point for gradient descent on the support set."""

@@ -1,0 +1,93 @@
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Count, Natural, Positive
+from fewshot.data.episode import Episode
+from fewshot.methods.base import Setup
+from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks, minibatches, trainable
+from fewshot.methods.optimization.learner import Learner
+
+_QUERIES_AT_ONCE = 16  # bounds the memory of the inductive pass, which repeats the support set for each query
+
+
+class Reptile(Learner):
+    """Reptile (Nichol, Achiam and Schulman 2018, arXiv 1803.02999).
+
+    Train on each task's support set for `inner_steps` minibatches, then move the weights towards the mean of
+    the results. The loss has weights - mean(adapted weights) as its gradient, so outer SGD at rate e is the
+    paper's update; its value is the last minibatch's loss after adaptation. The inner optimiser is Adam with
+    beta1 = 0. Its second moments carry over from task to task in training, and are only read in testing.
+
+    `transductive=true` normalises the queries by their own batch statistics. With `false`, each query is
+    alone in a batch with the support set, as in the paper.
+
+    Departure: tasks that run side by side start from the same second moments and leave their mean behind,
+    where the authors' code runs them one after the other.
+    """
+
+    trains_on = "support_sets"
+    test_options = ("test_inner_steps", "test_inner_batch", "inner_lr", "transductive")
+    inner_steps_taken: Tensor
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        inner_steps: Count = 8,
+        inner_batch: Count = 10,
+        test_inner_steps: Natural = 50,
+        test_inner_batch: Count = 5,
+        inner_lr: Positive = 1e-3,
+        transductive: bool = True,
+    ) -> None:
+        super().__init__(backbone, setup)
+        self.in_training, self.in_testing = (inner_batch, inner_steps), (test_inner_batch, test_inner_steps)
+        self.rule, self.transductive = Adam(inner_lr, beta1=0.0), transductive
+        self.register_buffer("inner_steps_taken", torch.zeros(()))
+        self.second_moments = nn.Module()
+        for name, parameter in trainable(self).items():
+            self.second_moments.register_buffer(name.replace(".", "/"), torch.zeros_like(parameter))
+
+    def forward(self, episode: Episode) -> Tensor:
+        batches = minibatches(episode.support.shape[1], *self.in_testing)
+
+        def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
+            adapted, _ = self._adapt(support, labels, batches)
+            if self.transductive:
+                return self.logits(adapted, query)
+            alone = torch.func.vmap(
+                lambda one: self.logits(adapted, torch.cat([support, one[None]]))[-1], chunk_size=_QUERIES_AT_ONCE
+            )
+            return alone(query)
+
+        return map_tasks(solve, episode.support, episode.support_labels, episode.query)
+
+    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        batches = minibatches(episode.support.shape[1], *self.in_training)
+
+        def solve(support: Tensor, labels: Tensor) -> tuple[Parameters, Parameters, Tensor]:
+            adapted, moments = self._adapt(support, labels, batches)
+            return adapted, moments, F.cross_entropy(self.logits(adapted, support[batches[-1]]), labels[batches[-1]])
+
+        with torch.no_grad():
+            adapted, moments, losses = map_tasks(solve, episode.support, episode.support_labels)
+            self.inner_steps_taken += len(batches)
+            for name, stored in self._moments().items():
+                stored.copy_(moments[name].mean(0))
+        pull = sum((value - adapted[name].mean(0)).square().sum() / 2 for name, value in trainable(self).items())
+        assert isinstance(pull, Tensor)
+        return losses.mean() + (pull - pull.detach())
+
+    def _adapt(self, support: Tensor, labels: Tensor, batches: list[Tensor | slice]) -> tuple[Parameters, Parameters]:
+        def batch_loss(parameters: Parameters, batch: Tensor | slice) -> Tensor:
+            return F.cross_entropy(self.logits(parameters, support[batch]), labels[batch])
+
+        start = self.inner_steps_taken, None, self._moments()
+        adapted, (_, _, moments) = adapt(batch_loss, trainable(self), batches, self.rule, state=start)
+        return adapted, moments
+
+    def _moments(self) -> Parameters:
+        return {name.replace("/", "."): moment for name, moment in self.second_moments.named_buffers()}

@@ -1,0 +1,66 @@
+"""The best and the last checkpoint: tensors and plain values only."""
+
+import io
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from torch import nn
+
+from fewshot.errors import UsageError
+from fewshot.runs.atomic import write_atomically
+from fewshot.runs.formats import FORMAT, require_known_format
+
+Which = Literal["best", "last"]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    step: int
+    weights: dict[str, Any]
+    optimizer: dict[str, Any] | None = None
+    validations: dict[int, float] = field(default_factory=dict)  # step -> accuracy
+    seconds: float = 0.0  # of training and validation, over all starts
+
+    def restore(self, method: nn.Module) -> None:
+        try:
+            method.load_state_dict(self.weights)
+        except RuntimeError as error:
+            detail = str(error).splitlines()[-1].strip()[:300]
+            raise UsageError(f"The checkpoint does not fit the run's config.yaml: {detail}") from error
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    folder: Path
+
+    def path(self, which: Which) -> Path:
+        return self.folder / f"{which}.pt"
+
+    def has(self, which: Which) -> bool:
+        return self.path(which).exists()
+
+    def save(self, which: Which, checkpoint: Checkpoint) -> None:
+        buffer = io.BytesIO()
+        torch.save({"format": FORMAT, **vars(checkpoint)}, buffer)
+        write_atomically(self.path(which), buffer.getvalue())
+
+    def load(self, which: Which) -> Checkpoint:
+        path = self.path(which)
+        cure = "Restore it from a copy, or train anew with restart=true."
+        if not path.exists():
+            raise UsageError(f"The checkpoint {path} is missing. {cure}")
+        try:
+            # torch.load does not verify the archive's checksums.
+            with zipfile.ZipFile(path) as archive:
+                if member := archive.testzip():
+                    raise zipfile.BadZipFile(member)
+            content = torch.load(path, map_location="cpu", weights_only=True)
+        except Exception as error:  # the type depends on where the damage is
+            raise UsageError(
+                f"The checkpoint {path} is truncated or damaged, or holds more than tensors and plain values. {cure}"
+            ) from error
+        require_known_format(content, path)
+        return Checkpoint(**{key: value for key, value in content.items() if key != "format"})

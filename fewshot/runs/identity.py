@@ -1,0 +1,65 @@
+"""Which settings make two jobs the same run."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields, is_dataclass
+from typing import Any
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.component import component
+from fewshot.config.options import without_defaults
+from fewshot.config.schema import Settings
+from fewshot.data.dataset import ImageDataset
+from fewshot.hashing import fingerprint
+from fewshot.methods.base import Method
+from fewshot.runs.stored_config import StoredConfig
+
+# These say where and how the work is done, and may change between two starts of one run. The data's own
+# fingerprint stands for the keys that locate it.
+_NOT_IDENTITY = {
+    *("choices.method", "choices.dataset", "choices.backbone"),
+    *("device", "data_dir", "cache_dir", "run_dir", "restart", "train.checkpoint_seconds", "eval.tasks_per_chunk"),
+    *("dataset.root", "dataset.layout", "dataset.download", "dataset.mirror", "dataset.allow_incomplete"),
+}
+_COMPONENTS = {"method": Method, "dataset": ImageDataset, "backbone": Backbone}
+
+
+def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        flat |= {f"{key}.{inner}": v for inner, v in value.items()} if isinstance(value, dict) else {key: value}
+    return flat
+
+
+def identity(config: StoredConfig) -> dict[str, Any]:
+    values: dict[str, Any] = {"verb": config.verb, "data": config.data_fingerprint}
+    values["checkpoint"] = config.checkpoint_fingerprint
+    sections = {field.name: getattr(config.settings, field.name) for field in fields(Settings)}
+    for name, value in without_defaults(Settings, sections).items():
+        if name in _COMPONENTS:
+            value = component(name, value, _COMPONENTS[name]).identity()
+        elif is_dataclass(value) and not isinstance(value, type):
+            value = without_defaults(type(value), asdict(value))
+        values[name] = value
+    return {key: value for key, value in flattened(values).items() if key not in _NOT_IDENTITY}
+
+
+def run_name(config: StoredConfig) -> str:
+    choices, episode = config.settings.choices, config.settings.episode
+    name = f"{choices.method}-{choices.dataset}-{choices.backbone}-{episode.way}w{episode.shot}s-seed{config.settings.seed}"
+    prefix = "" if config.verb == "train" else f"{config.verb}-"
+    return f"{prefix}{name.replace('/', '_')}-{fingerprint(identity(config))[:8]}"
+
+
+def differences(stored: StoredConfig, asked: StoredConfig) -> list[str]:
+    if stored.verb != asked.verb:
+        return [f"it was made by `fewshot {stored.verb}`"]
+    # Compared first, since working out the identity imports the classes that the stored config names.
+    there, here = ({f"{g}._target_": getattr(c.settings, g).get("_target_") for g in _COMPONENTS} for c in (stored, asked))
+    if there == here:
+        there, here = identity(stored), identity(asked)
+    shown_there, shown_here = (flattened(asdict(c.settings)) | own for c, own in ((stored, there), (asked, here)))
+    return [
+        f"{key}: {shown_there.get(key)} there, {shown_here.get(key)} here"
+        for key in sorted(there | here)
+        if there.get(key, ...) != here.get(key, ...)
+    ]

@@ -1,0 +1,56 @@
+"""`config.yaml`: a run's resolved settings, and the fingerprint of the data that it saw."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from fewshot.config.catalog import Catalog
+from fewshot.config.job import plain_values, settings_from
+from fewshot.config.schema import Settings
+from fewshot.errors import UsageError
+from fewshot.runs.atomic import write_atomically
+from fewshot.runs.formats import FORMAT, require_known_format
+
+CONFIG = "config.yaml"
+
+
+@dataclass(frozen=True)
+class StoredConfig:
+    settings: Settings
+    data_fingerprint: str
+    verb: str
+    checkpoint_fingerprint: str | None = None  # of the weights that an `eval` read from a run
+
+    def write(self, folder: Path) -> None:
+        header = {"format": FORMAT, **{key: value for key, value in vars(self).items() if key != "settings"}}
+        text = yaml.safe_dump(header | plain_values(self.settings), sort_keys=False, allow_unicode=True)
+        write_atomically(folder / CONFIG, text.encode())
+
+
+def read_config(folder: Path) -> StoredConfig:
+    path = folder / CONFIG
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"{folder} is not a run folder: cannot read {CONFIG} in it ({error.strerror}).") from error
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path} is damaged: {error}") from error
+    require_known_format(values, path)
+    del values["format"]
+    header = [values.pop(key, None) for key in ("data_fingerprint", "verb", "checkpoint_fingerprint")]
+    try:
+        return StoredConfig(settings_from(values), *header)
+    except UsageError as error:
+        raise UsageError(f"{path} is damaged. {error}") from error
+
+
+def require_known_targets(settings: Settings, catalog: Catalog, folder: Path) -> None:
+    """Importing runs code, and a run folder may come from anyone: it may name only classes that a config offers."""
+    for group in ("method", "dataset", "backbone"):
+        target = getattr(settings, group).get("_target_")
+        if str(target) not in catalog.targets(group):
+            raise UsageError(
+                f"{folder / CONFIG} names the {group} class {target}, which none of the config folders has. "
+                f"If you trust it, add --config-dir with a folder whose {group}/ holds a YAML with that _target_."
+            )
