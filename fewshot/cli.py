@@ -75,7 +75,7 @@ def _sorted_out(verb: str, arguments: list[str]) -> tuple[list[str], list[str], 
         if not known.config_dir.is_dir():
             raise UsageError(f"--config-dir {known.config_dir} is not a folder.")
         flags += ["--config-dir", str(known.config_dir)]
-    overrides = []
+    overrides: list[str] = []
     for previous, word in zip(["", *others], others, strict=False):
         belongs_to_flag = previous.startswith("-") and "=" not in previous + word and not word.startswith("~")
         (flags if word.startswith("-") or belongs_to_flag else overrides).append(word)

@@ -9,6 +9,7 @@ from fewshot.config.component import Component, component
 from fewshot.config.schema import Settings
 from fewshot.data.dataset import Data, ImageDataset, load
 from fewshot.data.loader import Loader
+from fewshot.engine.allocator import reuse_freed_memory
 from fewshot.engine.devices import pick_device, place
 from fewshot.engine.trainer import seed_torch
 from fewshot.errors import UsageError
@@ -33,6 +34,7 @@ def build_experiment(settings: Settings) -> Experiment:
     backbone_kind: Component[Backbone] = component("backbone", settings.backbone, Backbone)
     device = pick_device(settings.device, settings.precision)
     data = load_data(settings)
+    reuse_freed_memory()
 
     seed_torch("weights", settings.seed)
     backbone = backbone_kind.build(data.example_shape)

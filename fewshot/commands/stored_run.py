@@ -33,9 +33,12 @@ def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
         # Splitting the data anew could turn training classes into test classes.
         changes_data = key.startswith("dataset.") and key.removeprefix("dataset.") not in _WHERE_THE_DATA_IS
         if changes_data or any(fnmatchcase(key, pattern) for pattern in _FIXED):
-            raise UsageError(f"'{key}' is fixed by the run. With run=RUN, choose the episodes by eval.ways and eval.shots.")
+            raise UsageError(
+                f"'{key}' is fixed by the run. With run=RUN, choose the episodes by eval.ways and eval.shots."
+            )
 
-    values = plain_values(stored.settings) | {"run": run, "run_dir": None, "restart": False, "device": "auto"}
+    values = plain_values(stored.settings)
+    values |= {"run": run, "run_dir": None, "restart": False, "device": "auto"}
     # On another machine the folders that the run used are gone, and that machine's defaults apply.
     for section, key in ((values, "data_dir"), (values, "cache_dir"), (values["dataset"], "root")):
         if section.get(key) and not Path(section[key]).expanduser().exists():

@@ -100,4 +100,6 @@ def _show_episode(experiment: Experiment, board: Board) -> None:
     shot = min(settings.episode.shot, examples - 1)
     shape = Shape(min(settings.episode.way, len(split.classes)), shot, examples - shot)
     episode, labels = loader.episode(split, draw_episodes(split, shape, settings.seed, range(1)), settings.augment)
-    board.episode(replace(episode, support=loader.viewable(episode.support), query=loader.viewable(episode.query)), labels)
+    board.episode(
+        replace(episode, support=loader.viewable(episode.support), query=loader.viewable(episode.query)), labels
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -31,8 +32,8 @@ class Catalog:
 
     def targets(self, group: str) -> set[str]:
         """The classes that the group's files name."""
-        configs = [yaml.safe_load(path.read_bytes()) or {} for path in self.files(group).values()]
-        return {config.get(group, config).get("_target_") for config in configs} - {None}
+        configs: list[dict[str, Any]] = [yaml.safe_load(path.read_bytes()) or {} for path in self.files(group).values()]
+        return {(config.get(group) or config).get("_target_") for config in configs} - {None}
 
 
 def _summary(path: Path) -> str:

@@ -34,7 +34,10 @@ class Batches:
         """Chunks, each with its query labels and its share of the step."""
         train, seed, augmentation = self.settings.train, self.settings.seed, self.settings.augment
         if self.shape is None:
-            yield *self.loader.episode(self.split, draw_batch(self.split, train.batch_size, seed, step), augmentation), 1
+            yield (
+                *self.loader.episode(self.split, draw_batch(self.split, train.batch_size, seed, step), augmentation),
+                1,
+            )
             return
         tasks = range(step * train.tasks_per_step, (step + 1) * train.tasks_per_step)
         suitable = chunks.tasks_of_inputs(self.shape.examples, self.loader.example_shape, self.loader.device)

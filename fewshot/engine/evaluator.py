@@ -91,9 +91,7 @@ def evaluate(
         solver = _Features(method, loader, split)
     else:
         solver = _Inputs(method, loader, split)
-    return [
-        _score(solver, shape, episodes, seed, tasks_per_chunk or solver.tasks_per_chunk(shape)) for shape in shapes
-    ]
+    return [_score(solver, shape, episodes, seed, tasks_per_chunk or solver.tasks_per_chunk(shape)) for shape in shapes]
 
 
 def _score(solver: _Inputs | _Features, shape: Shape, episodes: int, seed: int, tasks_per_chunk: int) -> Score:

@@ -125,7 +125,9 @@ class Trainer:
         self._require_finite(board, progress)
         optimizer = self.optimizer.state_dict() if self.optimizer else None
         seconds = time.monotonic() - self._started
-        self.checkpoints.save("last", Checkpoint(self.step, self.method.state_dict(), optimizer, self.validations, seconds))
+        self.checkpoints.save(
+            "last", Checkpoint(self.step, self.method.state_dict(), optimizer, self.validations, seconds)
+        )
         board.flush()
         self._saved_at = time.monotonic()
 

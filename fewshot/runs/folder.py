@@ -32,9 +32,13 @@ def claim(config: StoredConfig) -> Iterator[Path]:
             folder.mkdir(parents=True, exist_ok=True)
             held.enter_context(FileLock(folder / ".lock", timeout=0))
         except Timeout:
-            raise UsageError(f"{folder} is in use by another process. Wait for it, or choose another run_dir.") from None
+            raise UsageError(
+                f"{folder} is in use by another process. Wait for it, or choose another run_dir."
+            ) from None
         except (PermissionError, FileExistsError, NotADirectoryError) as error:
-            raise UsageError(f"Cannot use {folder} as the run folder: {error.strerror}. Choose another run_dir.") from error
+            raise UsageError(
+                f"Cannot use {folder} as the run folder: {error.strerror}. Choose another run_dir."
+            ) from error
         _make_room(folder, config)
         if not (folder / CONFIG).exists():
             config.write(folder)
@@ -50,7 +54,9 @@ def _make_room(folder: Path, config: StoredConfig) -> None:
     if config.settings.restart:
         # Only training may displace a training run.
         if config.verb != "train" and CHECKPOINTS in present:
-            raise UsageError(f"{folder} holds a training run, which {config.verb} leaves alone. Choose another run_dir.")
+            raise UsageError(
+                f"{folder} holds a training run, which {config.verb} leaves alone. Choose another run_dir."
+            )
         _set_aside(folder.resolve(), present)
     elif CONFIG not in present:
         raise UsageError(f"{folder} is not a run folder, and its {present[0]} is in the way. Choose another run_dir.")

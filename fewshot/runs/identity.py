@@ -24,7 +24,7 @@ _COMPONENTS = {"method": Method, "dataset": ImageDataset, "backbone": Backbone}
 
 
 def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= {f"{key}.{inner}": v for inner, v in value.items()} if isinstance(value, dict) else {key: value}
     return flat
@@ -45,7 +45,8 @@ def identity(config: StoredConfig) -> dict[str, Any]:
 
 def run_name(config: StoredConfig) -> str:
     choices, episode = config.settings.choices, config.settings.episode
-    name = f"{choices.method}-{choices.dataset}-{choices.backbone}-{episode.way}w{episode.shot}s-seed{config.settings.seed}"
+    setting = f"{episode.way}w{episode.shot}s-seed{config.settings.seed}"
+    name = f"{choices.method}-{choices.dataset}-{choices.backbone}-{setting}"
     prefix = "" if config.verb == "train" else f"{config.verb}-"
     return f"{prefix}{name.replace('/', '_')}-{fingerprint(identity(config))[:8]}"
 
@@ -54,7 +55,9 @@ def differences(stored: StoredConfig, asked: StoredConfig) -> list[str]:
     if stored.verb != asked.verb:
         return [f"it was made by `fewshot {stored.verb}`"]
     # Compared first, since working out the identity imports the classes that the stored config names.
-    there, here = ({f"{g}._target_": getattr(c.settings, g).get("_target_") for g in _COMPONENTS} for c in (stored, asked))
+    there, here = (
+        {f"{g}._target_": getattr(c.settings, g).get("_target_") for g in _COMPONENTS} for c in (stored, asked)
+    )
     if there == here:
         there, here = identity(stored), identity(asked)
     shown_there, shown_here = (flattened(asdict(c.settings)) | own for c, own in ((stored, there), (asked, here)))

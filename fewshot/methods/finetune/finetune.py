@@ -72,7 +72,10 @@ class Finetune(Pretrained):
             return super().forward(episode)
         weights = self._first_weights(episode.embedded(self.embed))
         return self._fit(
-            episode, weights, trainable(self.backbone), lambda body, x: torch.func.functional_call(self.backbone, body, x)
+            episode,
+            weights,
+            trainable(self.backbone),
+            lambda body, x: torch.func.functional_call(self.backbone, body, x),
         )
 
     def _first_weights(self, features: Episode) -> Tensor:

@@ -57,6 +57,11 @@ class MAML(Learner):
 
         steps = range(self.inner_steps if self.training else self.test_inner_steps)
         adapted, _ = adapt(
-            support_loss, self.outside_norms(), steps, self.rule, second_order=not self.first_order, clip=self.inner_clip
+            support_loss,
+            self.outside_norms(),
+            steps,
+            self.rule,
+            second_order=not self.first_order,
+            clip=self.inner_clip,
         )
         return self.logits(adapted, query) if self.transductive else self.logits_by_support(adapted, support, query)
