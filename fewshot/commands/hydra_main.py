@@ -22,14 +22,22 @@ def run_with_hydra(verb: str, flags: Sequence[str], overrides: Sequence[str], ca
     sweeping = "--multirun" in flags
     config_name = eval_config_name(overrides, catalog) if verb == "eval" else PRIMARY_CONFIG
     literal = [with_literal_path(override, sweeping=sweeping) for override in overrides]
+    failures: list[Exception] = []
 
     @hydra.main(version_base=HYDRA_VERSION, config_path=str(CONFIG_DIR), config_name=config_name)
     def run_job(config: DictConfig) -> None:
-        with log_to_stderr():
-            print(_report(verb, config), flush=True)
+        try:
+            with log_to_stderr():
+                print(_report(verb, config), flush=True)
+        except Exception as error:
+            if sweeping:
+                raise
+            failures.append(error)  # raised past Hydra, which would first repeat the whole command
 
     with composing(catalog), _as_hydra_expects([f"fewshot {verb}", *literal, *flags]):
         run_job()
+    if failures:
+        raise failures[0]
 
 
 @contextmanager

@@ -35,21 +35,21 @@ def train(job: Job) -> Results:
         checkpoints = checkpoints_of(folder)
         trainer = Trainer(experiment.method, batches, validate, settings, checkpoints)
         _announce(experiment, batches, validate is not None)
-        with Board(folder / EVENTS, trainer.step) as board:
-            if trainer.step == 0:
-                _show_episode(experiment, board)
-            trainer.run(board)
-            last = checkpoints.load("last")
-            results = score_and_record(
-                experiment,
-                grid,
-                checkpoints.load(settings.eval.checkpoint),
-                folder,
-                train_seconds=round(last.seconds, 1),
-                validations=[{"step": step, "accuracy": value} for step, value in last.validations.items()],
-            )
-            metrics = {f"{r['split']}/{r['way']}w{r['shot']}s": r["accuracy"] for r in results["results"]}
-            board.hyperparameters(flattened(plain_values(settings)), metrics, trainer.step)
+        board = Board(folder / EVENTS, trainer.step)
+        if trainer.step == 0:
+            _show_episode(experiment, board)
+        trainer.run(board)
+        last = checkpoints.load("last")
+        results = score_and_record(
+            experiment,
+            grid,
+            checkpoints.load(settings.eval.checkpoint),
+            folder,
+            train_seconds=round(last.seconds, 1),
+            validations=[{"step": step, "accuracy": value} for step, value in last.validations.items()],
+        )
+        metrics = {f"{r['split']}/{r['way']}w{r['shot']}s": r["accuracy"] for r in results["results"]}
+        board.hyperparameters(flattened(plain_values(settings)), metrics, trainer.step)
     return results | {"run_dir": str(folder)}
 
 

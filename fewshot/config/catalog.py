@@ -33,7 +33,7 @@ class Catalog:
     def targets(self, group: str) -> set[str]:
         """The classes that the group's files name."""
         configs: list[dict[str, Any]] = [yaml.safe_load(path.read_bytes()) or {} for path in self.files(group).values()]
-        return {(config.get(group) or config).get("_target_") for config in configs} - {None}
+        return {target for config in configs if (target := (config.get(group) or config).get("_target_"))}
 
 
 def _summary(path: Path) -> str:

@@ -38,13 +38,17 @@ def job_from(config: DictConfig, choices: Mapping[str, Any], overrides: Iterable
     except OmegaConfBaseException as error:
         raise UsageError(f"Cannot resolve '{error.full_key}': {str(error).splitlines()[0]}") from error
     values.pop("hydra", None)
-    run = values.pop("run", None)
+    # Only the stored config of a run brings its own choices, and names the run.
+    run = values.pop("run", None) if "choices" in values else None
     if run is None:
         values["choices"] = {group.name: choices.get(group.name) for group in fields(Choices)}
     for key, variable, folder in (("data_dir", "FEWSHOT_DATA", "data"), ("cache_dir", "FEWSHOT_CACHE", "decoded")):
         if values.get(key) is None:
             values[key] = os.environ.get(variable) or str(user_cache_path("fewshot") / folder)
-    return Job(settings_from(values), frozenset(map(key_of, overrides)), Path(run).expanduser() if run else None)
+    settings = settings_from(values)
+    if isinstance(root := settings.dataset.get("root"), str) and root:
+        settings.dataset["root"] = str(Path(root).expanduser().absolute())  # `eval` may start in another folder
+    return Job(settings, frozenset(map(key_of, overrides)), Path(run).expanduser() if run else None)
 
 
 def settings_from(values: Mapping[str, Any]) -> Settings:

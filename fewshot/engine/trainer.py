@@ -128,7 +128,6 @@ class Trainer:
         self.checkpoints.save(
             "last", Checkpoint(self.step, self.method.state_dict(), optimizer, self.validations, seconds)
         )
-        board.flush()
         self._saved_at = time.monotonic()
 
     def _read_losses(self, board: Board, progress: Progress) -> None:

@@ -4,13 +4,14 @@ Everything here is written for a single task and changes nothing in place. `map_
 tasks at once, and autograd can differentiate through it.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Parameters = dict[str, Tensor]
 Batch = TypeVar("Batch")
@@ -47,28 +48,40 @@ def adapt(
 
 def map_tasks(solve: Callable[..., Any], *per_task: Any) -> Any:
     """Apply `solve` to each task along the leading axis of the arguments."""
-    return torch.func.vmap(solve, randomness="different")(*per_task)
+    # The fused attention kernels have neither a batching rule nor a second derivative.
+    with sdpa_kernel(SDPBackend.MATH):
+        return torch.func.vmap(solve, randomness="different")(*per_task)
 
 
 def trainable(module: nn.Module) -> Parameters:
     return {name: parameter for name, parameter in module.named_parameters() if parameter.requires_grad}
 
 
-def minibatches(examples: int, size: int | None, steps: int) -> list[Tensor | slice]:
+def run_with(module: nn.Module, parameters: Parameters, inputs: Tensor) -> Tensor:
+    """`module(inputs)` with `parameters` in place of its own."""
+    replacements = {module.get_parameter(name): value for name, value in parameters.items()}
+    # torch's own tying swaps a layer that has two names twice, and then puts the wrong tensor back.
+    places = {
+        name: replacements[parameter]
+        for path, layer in module.named_modules()
+        for name, parameter in layer.named_parameters(path, recurse=False)
+        if parameter in replacements
+    }
+    return torch.func.functional_call(module, places, (inputs,), tie_weights=False)
+
+
+def minibatches(examples: int, size: int | None, steps: int, *, full: bool = False) -> list[Tensor | slice]:
     """Which support examples each step sees: epoch after epoch, each in a new order.
 
+    An epoch ends with a short batch or, with `full`, that batch is filled from the next epoch.
     The orders are the same for every task, which is random enough as the support set is shuffled already.
     A task's result then does not depend on which tasks are solved beside it.
     """
-    if size is None or size >= examples:
+    if size is None or size >= examples or steps == 0:
         return [slice(None)] * steps
-
-    def endless() -> Iterator[Tensor]:
-        generator = torch.Generator().manual_seed(0)
-        while True:
-            yield from torch.randperm(examples, generator=generator).split(size)
-
-    return list(islice(endless(), steps))
+    generator = torch.Generator().manual_seed(0)
+    epochs = [torch.randperm(examples, generator=generator) for _ in range(math.ceil(steps * size / examples))]
+    return [batch for epoch in ([torch.cat(epochs)] if full else epochs) for batch in epoch.split(size)][:steps]
 
 
 def _clipped(gradients: Parameters, limit: float) -> Parameters:

@@ -1,40 +1,41 @@
 """What a run shows in TensorBoard."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
 from torch import Tensor
-from torch.utils.tensorboard import SummaryWriter
+from torch.utils.tensorboard import summary
 from torchvision.utils import make_grid
 
 from fewshot.data.episode import Episode
+from fewshot.runs.atomic import writing
 
 _MOST_ROWS, _MOST_COLUMNS = 10, 20
 
 
 class Board:
+    """Writes each event at once. `SummaryWriter` does so in a thread, where a full disk is an unhandled error."""
+
     def __init__(self, folder: Path, resumed_at: int) -> None:
+        self._path = folder / f"events.out.tfevents.{time.time_ns()}"
+        self._write(file_version="brain.Event:2")
         # Hides what a killed run wrote past its last checkpoint.
-        self._writer = SummaryWriter(str(folder), purge_step=resumed_at + 1 if resumed_at else 0)
-
-    def __enter__(self) -> "Board":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._writer.close()
-
-    def flush(self) -> None:
-        self._writer.flush()
+        self._write(step=resumed_at + 1 if resumed_at else 0, session_log=SessionLog(status=SessionLog.START))
 
     def scalars(self, step: int, values: Mapping[str, float]) -> None:
         for name, value in values.items():
-            self._writer.add_scalar(name, value, step)
+            self._write(step=step, summary=summary.scalar(name, value))
 
     def hyperparameters(self, settings: Mapping[str, Any], metrics: Mapping[str, float], step: int) -> None:
         plain = {key: value if isinstance(value, int | float | str) else str(value) for key, value in settings.items()}
-        self._writer.add_hparams(plain, dict(metrics), run_name=".", global_step=step)
+        for part in summary.hparams(plain, dict(metrics)):
+            self._write(step=step, summary=part)
+        self.scalars(step, metrics)
 
     def episode(self, pixels: Episode, query_labels: Tensor) -> None:
         """The first task, a row a class: its support examples, a gap, then its queries."""
@@ -45,4 +46,9 @@ class Board:
             for label in range(min(pixels.way, _MOST_ROWS))
         ]
         shown = torch.stack(rows)[:, :_MOST_COLUMNS]
-        self._writer.add_image("episode", make_grid(shown.flatten(0, 1), nrow=shown.shape[1], pad_value=0.5), 0)
+        picture = make_grid(shown.flatten(0, 1), nrow=shown.shape[1], pad_value=0.5)
+        self._write(summary=summary.image("episode", picture, dataformats="CHW"))
+
+    def _write(self, **fields: Any) -> None:
+        with writing(self._path), self._path.open("ab") as file:
+            RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())

@@ -1,11 +1,4 @@
 # @package _global_
-# x
+# ProtoNet's recipe, not the paper's.
 defaults:
-  - /backbone: conv4
-  - _self_
-
-episode: {train_way: 60, train_query: 1}
-train: {steps: 2000, val_every: 500}
-optimizer: {lr: 4e-3}
-schedule: {name: cosine, warmup: 0.1}
-augment: {affine: 0.12}
+  - /recipe/omniglot/protonet

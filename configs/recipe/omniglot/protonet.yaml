@@ -1,5 +1,5 @@
 # @package _global_
-# x
+# Our own, for two cores. Snell et al. train with 5 queries, a rate of 1e-3 halved every 2,000 steps, and no distortion.
 defaults:
   - /backbone: conv4
   - _self_

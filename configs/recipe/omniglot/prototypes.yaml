@@ -1,5 +1,5 @@
 # @package _global_
-# x
+# Our own, for two cores: about three epochs of plain classification.
 defaults:
   - /backbone: conv4
   - _self_

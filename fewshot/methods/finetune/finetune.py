@@ -1,5 +1,6 @@
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import torch
@@ -13,7 +14,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head, HeadKind, random_weight
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.geometry import class_means
-from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, trainable
+from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, run_with, trainable
 
 
 class Finetune(Pretrained):
@@ -71,12 +72,7 @@ class Finetune(Pretrained):
         if self.embeds_once:
             return super().forward(episode)
         weights = self._first_weights(episode.embedded(self.embed))
-        return self._fit(
-            episode,
-            weights,
-            trainable(self.backbone),
-            lambda body, x: torch.func.functional_call(self.backbone, body, x),
-        )
+        return self._fit(episode, weights, trainable(self.backbone), partial(run_with, self.backbone))
 
     def _first_weights(self, features: Episode) -> Tensor:
         if self.init == "prototypes":

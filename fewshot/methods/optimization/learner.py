@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.methods.base import Method, Setup
-from fewshot.methods.inner_loop import Parameters, trainable
+from fewshot.methods.inner_loop import Parameters, run_with, trainable
 
 _BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 
@@ -50,7 +50,7 @@ class Learner(Method):
         """[examples, way] with `parameters` in place of the method's own, normalised by the inputs' statistics."""
         for part in ("backbone", "head"):
             own = {name.removeprefix(f"{part}."): v for name, v in parameters.items() if name.startswith(f"{part}.")}
-            inputs = torch.func.functional_call(self.get_submodule(part), own, (inputs,))
+            inputs = run_with(self.get_submodule(part), own, inputs)
         return inputs
 
     def logits_by_support(self, parameters: Parameters, support: Tensor, query: Tensor) -> Tensor:

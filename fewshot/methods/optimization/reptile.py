@@ -52,7 +52,7 @@ class Reptile(Learner):
             self.second_moments.register_buffer(name.replace(".", "/"), torch.zeros_like(parameter))
 
     def forward(self, episode: Episode) -> Tensor:
-        batches = minibatches(episode.support.shape[1], *self.in_testing)
+        batches = minibatches(episode.support.shape[1], *self.in_testing, full=True)
 
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
             adapted, _ = self._adapt(support, labels, batches)
@@ -66,7 +66,7 @@ class Reptile(Learner):
         return map_tasks(solve, episode.support, episode.support_labels, episode.query)
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
-        batches = minibatches(episode.support.shape[1], *self.in_training)
+        batches = minibatches(episode.support.shape[1], *self.in_training, full=True)
 
         def solve(support: Tensor, labels: Tensor) -> tuple[Parameters, Parameters, Tensor]:
             adapted, moments = self._adapt(support, labels, batches)

@@ -1,0 +1,9 @@
+# @package _global_
+# The recipe in Finn et al.'s code, whose rate of 0.01 is 0.05 on a mean loss at 5 ways. Not yet run.
+defaults:
+  - /backbone: conv4_32
+  - _self_
+
+method: {inner_steps: 5, test_inner_steps: 10, inner_lr: 0.05}
+train: {steps: 60000, tasks_per_step: 4, val_every: 2000}
+optimizer: {clip_value: 10}

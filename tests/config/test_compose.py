@@ -1,0 +1,46 @@
+import pytest
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.catalog import Catalog
+from fewshot.config.component import component
+from fewshot.config.job import plain_values, settings_from
+from fewshot.data.dataset import ImageDataset
+from fewshot.methods.base import Method
+from tests.support import METHODS, settings_of
+
+
+@pytest.mark.parametrize("dataset", ["omniglot", "cifar_fs", "mini_imagenet"])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_has_a_valid_recipe_for_each_benchmark(method, dataset):
+    assert Catalog().recipe(dataset, method) == f"{dataset}/{method}"
+    settings = settings_of(f"method={method}", f"dataset={dataset}")
+    for group, base in (("method", Method), ("dataset", ImageDataset), ("backbone", Backbone)):
+        assert issubclass(component(group, getattr(settings, group), base).cls, base)
+    assert (settings.choices.method, settings.choices.dataset) == (method, dataset)
+    assert settings_from(plain_values(settings)) == settings
+
+
+def test_a_method_and_a_data_set_together_pick_the_recipe():
+    pairs = [("maml", "omniglot"), ("maml", "mini_imagenet"), ("protonet", "omniglot")]
+    backbones = [settings_of(f"method={m}", f"dataset={d}").choices.backbone for m, d in pairs]
+    assert backbones == ["conv4_strided", "conv4_32", "conv4"]
+
+
+def test_what_the_user_types_wins_over_the_recipe_in_any_order():
+    typed = ["backbone=resnet12", "method.inner_lr=0.125", "train.steps=7", "episode=20w5s", "episode.train_query=null"]
+    for overrides in (["method=maml", "dataset=omniglot", *typed], [*typed, "dataset=omniglot", "method=maml"]):
+        settings = settings_of(*overrides)
+        assert settings.backbone["_target_"].endswith("ResNet12")
+        assert (settings.method["inner_lr"], settings.train.steps) == (0.125, 7)
+        assert (settings.episode.way, settings.episode.shot, settings.episode.train_query) == (20, 5, None)
+
+
+def test_the_folders_come_from_the_environment_unless_typed(monkeypatch, tmp_path):
+    monkeypatch.setenv("FEWSHOT_DATA", "from environment")
+    assert settings_of().data_dir == tmp_path / "from environment"
+    assert settings_of("data_dir=typed").data_dir == tmp_path / "typed"
+
+
+@pytest.mark.parametrize("name", ["007", "1e3", "true", "a b, (c) [d]", "狐", "it's", "a=b", "back\\slash"])
+def test_a_path_stays_the_text_that_was_typed(name, tmp_path):
+    assert settings_of(f"run_dir={name}").run_dir == tmp_path / name

@@ -1,0 +1,88 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from fewshot.cli import main
+from tests.support import Outcome
+
+REAL_DATA = os.environ.get("FEWSHOT_DATA") and Path(os.environ["FEWSHOT_DATA"]).absolute()
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+# The tensors here are too small for threads to pay.
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders_and_no_network(tmp_path_factory):
+    look_up = socket.getaddrinfo
+
+    def loopback_only(host, *arguments, **options):
+        if host != "127.0.0.1":
+            pytest.fail(f"a test tried to reach {host}")
+        return look_up(host, *arguments, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FEWSHOT_DATA", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("FEWSHOT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for proxy in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            patch.delenv(proxy)
+        patch.setattr(socket, "getaddrinfo", loopback_only)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of a data set under $FEWSHOT_DATA; the test is skipped without it."""
+
+    def folder(name):
+        if not REAL_DATA or not (REAL_DATA / name).is_dir():
+            pytest.skip(f"needs {name} in $FEWSHOT_DATA")
+        return REAL_DATA / name
+
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def refused(cli, tmp_path):
+    """Runs a command that must exit 2 before any training, and returns its message."""
+
+    def run(*arguments):
+        before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.pt")}
+        outcome = cli(*arguments)
+        assert (outcome.status, outcome.out) == (2, ""), outcome
+        assert "Traceback" not in outcome.err
+        assert "Error executing job" not in outcome.err
+        assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.pt")} == before
+        return outcome.err.partition("fewshot: error: ")[2]
+
+    return run

@@ -1,0 +1,30 @@
+import numpy as np
+import torch
+
+from fewshot.data.dataset import Data
+from fewshot.data.datasets.cifar_fs import CifarFS
+from fewshot.data.loader import Loader
+from fewshot.data.sampling import Shape, draw_episodes
+from tests.support import noise, split_of
+
+
+def test_an_episode_holds_the_drawn_images_turned_and_normalised():
+    pixels = np.stack([noise(seed) for seed in range(12)])
+    split = split_of([4, 4, 4], rotations=True)
+    loader = Loader(Data(CifarFS(image_size=8), "", pixels, {}, []), torch.device("cpu"))
+    draw = draw_episodes(split, Shape(12, 1, 2), 0, range(2))
+    episode, query_labels = loader.episode(split, draw)
+
+    assert torch.cat([episode.support_labels, query_labels], 1).tolist() == draw.labels.tolist()
+    images = torch.cat([episode.support, episode.query], 1).flatten(0, 1)
+    for image, example in zip(images, draw.examples.ravel(), strict=True):
+        degrees = int(split.classes[split.labels[example]][-3:])
+        expected = (np.rot90(pixels[split.rows[example]], degrees // 90) / 255 - 0.5) / 0.25
+        np.testing.assert_allclose(image.permute(1, 2, 0), expected, atol=1e-6)
+
+
+def test_the_query_labels_cannot_be_reached_from_an_episode():
+    split = split_of([4, 4, 4])
+    data = Data(CifarFS(image_size=8), "", np.zeros((12, 8, 8, 3), np.uint8), {}, [])
+    episode, _ = Loader(data, torch.device("cpu")).episode(split, draw_episodes(split, Shape(3, 1, 2), 0, range(1)))
+    assert episode.support_labels.untyped_storage().nbytes() == 3 * 8

@@ -1,0 +1,179 @@
+"""What holds for every method. A new YAML in configs/method/ is tested here by existing."""
+
+import copy
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+import fewshot
+from fewshot.commands.train import training_batches
+from fewshot.data.sampling import Shape, draw_episodes
+from fewshot.engine.evaluator import evaluate
+from fewshot.runs.folder import checkpoints_of
+from tests.support import (
+    BACKBONES,
+    METHODS,
+    SMALL_DATA,
+    SMALL_EVAL,
+    TINY,
+    Crash,
+    assert_identical,
+    assert_same_run,
+    before_step,
+    crash,
+    experiment_of,
+)
+
+# Options that change how a method behaves enough to be held to the contract on their own.
+VARIANTS = [
+    "matching method.fce=true",
+    "maml method.first_order=true",
+    "maml method.transductive=false",
+    "reptile method.transductive=false",
+    "finetune method.classifier=cosine",
+    "finetune method.entropy=1",
+    "finetune method.tune_backbone=true method.inner_epochs=3",
+]
+LEARNING = (
+    *("dataset.image_size=16", "dataset.train_classes=60", "backbone.width=32", "device=cpu"),
+    *("episode.query=5", "train.steps=200", "train.val_every=0", "eval.ways=[5]", "eval.shots=[1]", "eval.episodes=60"),
+)
+SHAPE = Shape(way=5, shot=2, query=3)
+
+
+@pytest.fixture(scope="module", params=METHODS + VARIANTS)
+def chosen(request):
+    return f"method={request.param}".split()
+
+
+@pytest.fixture(scope="module")
+def results(chosen, tmp_path_factory):
+    return fewshot.train(*chosen, *LEARNING, f"run_dir={tmp_path_factory.mktemp('run')}")
+
+
+@pytest.fixture
+def trained(chosen, results):
+    experiment = experiment_of(*chosen, *LEARNING)
+    checkpoints_of(Path(results["run_dir"])).load("best").restore(experiment.method)
+    experiment.method.eval()
+    return experiment
+
+
+def drawn(experiment, tasks=2):
+    split = experiment.data.splits["test"]
+    return experiment.loader.episode(split, draw_episodes(split, SHAPE, 0, range(tasks)))[0]
+
+
+def in_float64(experiment):
+    """Rounding then cannot pass for an effect, nor hide one."""
+    episode = drawn(experiment)
+    return experiment.method.double(), replace(episode, support=episode.support.double(), query=episode.query.double())
+
+
+def test_it_learns(chosen, results):
+    fresh = experiment_of(*chosen, *LEARNING)
+    [untrained] = evaluate(fresh.method, fresh.loader, fresh.data.splits["test"], [Shape(5, 1, 5)], 60, 0)
+    [row] = results["results"]
+    assert row["episodes_id"] == untrained.episodes_id
+    assert row["accuracy"] > max(0.2 + 0.3, untrained.accuracy + 0.05)
+
+
+def test_evaluation_leaves_its_state_untouched(trained):
+    method = trained.method.train()
+    before = copy.deepcopy(method.state_dict())
+    evaluate(method, trained.loader, trained.data.splits["test"], [SHAPE], 3, 0)
+    assert_identical(method.state_dict(), before)
+    assert all(parameter.grad is None for parameter in method.parameters())
+
+
+@torch.no_grad()
+def test_permuting_the_queries_permutes_the_logits(trained):
+    method, episode = in_float64(trained)
+    order = torch.randperm(episode.query.shape[1])
+    logits = method(episode)
+    assert logits.shape == (2, 15, 5)
+    torch.testing.assert_close(method(replace(episode, query=episode.query[:, order])), logits[:, order])
+
+
+@torch.no_grad()
+def test_the_transductive_flag_is_true_to_how_it_behaves(trained, results):
+    method, episode = in_float64(trained)
+    few = 2 if method.transductive else 1  # batch statistics need two queries
+    apart = method(replace(episode, query=episode.query[:, :few]))
+    sees_other_queries = not torch.allclose(apart, method(episode)[:, :few], rtol=0, atol=1e-7)
+    assert results["transductive"] is sees_other_queries
+
+
+@torch.no_grad()
+def test_a_task_is_solved_alike_alone_and_beside_others(trained):
+    method, episode = in_float64(trained)
+    second = replace(episode, **{name: getattr(episode, name)[1:] for name in ("support", "support_labels", "query")})
+    torch.testing.assert_close(method(second), method(episode)[1:])
+
+
+@torch.no_grad()
+def test_the_evaluator_scores_what_the_method_answers(trained):
+    split = trained.data.splits["test"]
+    episode, labels = trained.loader.episode(split, draw_episodes(split, SHAPE, 0, range(4)))
+    plain = (trained.method(episode).argmax(-1) == labels).double().mean(-1)
+    [score] = evaluate(trained.method, trained.loader, split, [SHAPE], 4, 0)
+    assert score.accuracies.tolist() == pytest.approx(plain.tolist())
+
+
+def test_testing_builds_no_graph(trained):
+    with torch.no_grad():
+        assert trained.method(drawn(trained)).grad_fn is None
+
+
+def test_the_loss_reaches_every_trainable_parameter(trained):
+    episode, labels, _ = next(training_batches(trained).of_step(0))
+    trained.method.train().loss(episode, labels).backward()
+    assert [
+        name for name, value in trained.method.named_parameters() if value.grad is None or not value.grad.any()
+    ] == []
+
+
+def test_it_resumes_exactly_across_a_change_of_rate(chosen):
+    command = (*chosen, *TINY, "schedule.name=step", "schedule.every=5", "augment.affine=0.1")
+    fewshot.train(*command, "run_dir=unbroken")
+    with before_step(4, crash), pytest.raises(Crash):
+        fewshot.train(*command, "run_dir=broken")
+    with before_step(0, crash):
+        fewshot.train(*command, "run_dir=broken")
+    assert_same_run("unbroken", "broken")
+
+
+def test_bf16_gives_nearly_the_loss_of_fp32(chosen):
+    losses = []
+    for precision in ("fp32", "bf16"):
+        experiment = experiment_of(*chosen, *TINY, f"precision={precision}")
+        episode, labels, _ = next(training_batches(experiment).of_step(0))
+        losses.append(experiment.method.train().loss(episode, labels))
+        losses[-1].backward()
+        with torch.no_grad():
+            assert experiment.method.eval()(drawn(experiment)).isfinite().all()
+    assert losses[1].dtype == torch.float32
+    assert losses[1] != losses[0]
+    assert losses[1].item() == pytest.approx(losses[0].item(), rel=0.1)
+
+
+@pytest.mark.parametrize("backbone", BACKBONES)
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_runs_on_every_backbone(method, backbone):
+    narrow = "backbone.widths=[4,4,4,6]" if backbone == "resnet12" else "backbone.width=6"
+    experiment = experiment_of(f"method={method}", f"backbone={backbone}", narrow, *SMALL_DATA, *SMALL_EVAL)
+    episode, labels, _ = next(training_batches(experiment).of_step(0))
+    experiment.method.train().loss(episode, labels).backward()
+    with torch.no_grad():
+        assert experiment.method.eval()(drawn(experiment, tasks=1)).shape == (1, 15, 5)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_on_a_gpu_it_learns_as_on_a_cpu(chosen, results, precision):
+    [on_cpu] = results["results"]
+    [on_gpu] = fewshot.train(*chosen, *LEARNING, "device=cuda", f"precision={precision}")["results"]
+    assert on_gpu["episodes_id"] == on_cpu["episodes_id"]
+    assert on_gpu["accuracy"] == pytest.approx(on_cpu["accuracy"], abs=0.08)

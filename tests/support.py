@@ -1,0 +1,162 @@
+"""Small settings and helpers that many tests share."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from PIL import Image
+
+from fewshot.backbones.base import Backbone
+from fewshot.commands.experiment import build_experiment
+from fewshot.config.catalog import Catalog
+from fewshot.config.compose import compose_job
+from fewshot.data.cache import Decoded
+from fewshot.data.dataset import load
+from fewshot.data.episode import Episode
+from fewshot.data.split import Split
+from fewshot.engine.trainer import Trainer
+
+ROOT = Path(__file__).resolve().parents[1]
+METHODS = list(Catalog().files("method"))
+BACKBONES = list(Catalog().files("backbone"))
+
+SMALL_DATA = ("dataset.image_size=16", "dataset.train_classes=24", "dataset.val_classes=6", "dataset.test_classes=8")
+SMALL_EVAL = ("episode.query=3", "eval.episodes=6", "eval.shots=[1]", "device=cpu")
+SMALL_TRAINING = ("train.steps=6", "train.val_every=3", "train.val_episodes=4")
+TINY = (*SMALL_DATA, "backbone.width=8", *SMALL_EVAL, *SMALL_TRAINING)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+def settings_of(*overrides):
+    return compose_job(overrides, Catalog()).settings
+
+
+def experiment_of(*overrides):
+    return build_experiment(settings_of(*overrides))
+
+
+def checkpoint_of(run, which="last"):
+    return torch.load(Path(run, "checkpoints", f"{which}.pt"), weights_only=True)
+
+
+def assert_identical(left, right):
+    torch.testing.assert_close(left, right, rtol=0, atol=0)
+
+
+def assert_same_run(left, right):
+    for which in ("best", "last"):
+        one, other = checkpoint_of(left, which), checkpoint_of(right, which)
+        assert (one["step"], one["validations"]) == (other["step"], other["validations"])
+        assert_identical(one["weights"], other["weights"])
+    assert_identical(one["optimizer"]["state"], other["optimizer"]["state"])
+    assert Path(left, "episodes.csv").read_bytes() == Path(right, "episodes.csv").read_bytes()
+
+
+class Crash(BaseException):
+    """Ends a run as a kill would: nothing catches it, so nothing is saved."""
+
+
+@contextmanager
+def before_step(step, action):
+    """Calls `action(trainer)` when `step` steps are done and the next is about to begin."""
+    take_step = Trainer.take_step
+
+    def hooked(trainer):
+        if trainer.step == step:
+            action(trainer)
+        return take_step(trainer)
+
+    with patch.object(Trainer, "take_step", hooked):
+        yield
+
+
+def crash(*_):
+    raise Crash
+
+
+def start(*arguments, **options):
+    command = [sys.executable, "-m", "fewshot", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def finish(process):
+    out, err = process.communicate(timeout=300)
+    return Outcome(process.returncode, out, err)
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process.poll() is None, finish(process)
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def split_of(sizes, name="test", rotations=False):
+    """A split with classes of these sizes, and no pixels."""
+    ends = np.cumsum(sizes)
+    rows = {f"class{n:03}": list(range(end - size, end)) for n, (size, end) in enumerate(zip(sizes, ends, strict=True))}
+    return Split(name, Decoded(np.empty(0), rows, dict.fromkeys(rows, "")), list(rows), rotations)
+
+
+def noise(seed, size=8, channels=3):
+    pixels = np.random.default_rng(seed).integers(0, 256, (size, size, channels), dtype=np.uint8)
+    return pixels if channels == 3 else pixels[..., 0]
+
+
+def save_image(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path)
+
+
+class Unchanged(Backbone):
+    """The examples are their own features."""
+
+    def forward(self, inputs):
+        return inputs
+
+
+def random_episode(*example_shape, tasks=2, way=3, shot=2, query=2):
+    """An episode of float64 noise, and its query labels."""
+
+    def labels(each):
+        return torch.stack([torch.randperm(way * each) % way for _ in range(tasks)])
+
+    def examples(each):
+        return torch.randn(tasks, way * each, *example_shape, dtype=torch.float64)
+
+    return Episode(examples(shot), labels(shot), examples(query), way), labels(query)
+
+
+def hand_episode(support, labels, query):
+    support, query = (torch.tensor([values], dtype=torch.float64) for values in (support, query))
+    return Episode(support, torch.tensor([labels]), query, max(labels) + 1)
+
+
+def assert_close(actual, expected):
+    torch.testing.assert_close(actual, torch.as_tensor(expected, dtype=actual.dtype))
+
+
+def loaded(dataset, folder):
+    return load(dataset, folder / "no data here", folder / "cache")
+
+
+def assert_holds(data, images):
+    """`data` has just the splits, classes and pixels of `images`, {split: {class: [pixels]}}."""
+    assert {name: split.classes for name, split in data.splits.items()} == {s: sorted(c) for s, c in images.items()}
+    for name, split in data.splits.items():
+        for label, class_name in enumerate(split.classes):
+            found = sorted(image.tobytes() for image in data.pixels[split.rows[split.labels == label]])
+            assert found == sorted(image.tobytes() for image in images[name][class_name])
