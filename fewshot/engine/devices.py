@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from fewshot.errors import UsageError
 from fewshot.methods.base import Method
@@ -32,6 +32,10 @@ def place(method: Method, device: torch.device, precision: str) -> None:
     if precision == "bf16":
         for entry in ("forward", "feature_map"):
             setattr(method.backbone, entry, _in_bf16(getattr(method.backbone, entry), device))
+        for layer in () if method.embeds_once else method.backbone.modules():
+            # Batched over tasks, batch norm cannot mix bf16 inputs with fp32 statistics.
+            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d):
+                layer.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
 
 
 def _in_bf16(compute: Callable[[Tensor], Tensor], device: torch.device) -> Callable[[Tensor], Tensor]:

@@ -1,8 +1,8 @@
 # @package _global_
-# x
+# Our own, for two cores. Nichol et al. take 100,000 steps with an inner rate of 1e-3, and 50 inner steps at test.
 defaults:
   - /backbone: conv4_strided_flat
   - _self_
 
-method: {inner_steps: 5, inner_batch: 10, test_inner_steps: 20}
-train: {steps: 3000, val_every: 1000, val_episodes: 100}
+method: {inner_steps: 5, inner_batch: 10, test_inner_steps: 15, inner_lr: 3e-3}
+train: {steps: 4000, val_every: 1000, val_episodes: 100}

@@ -20,14 +20,15 @@ class TaskNorm(nn.Module):
         self.measured: int | None = None  # take the statistics from this many leading examples; None for all
 
     def forward(self, inputs: Tensor) -> Tensor:
+        inputs = inputs.to(torch.promote_types(inputs.dtype, torch.float32))
         if self.measured is None:
             return F.batch_norm(inputs, None, None, self.weight, self.bias, training=True, eps=self.eps)
-        values = inputs.movedim(1, -1).to(torch.promote_types(inputs.dtype, torch.float32))
+        values = inputs.movedim(1, -1)
         variance, mean = torch.var_mean(values[: self.measured].flatten(0, -2), dim=0, correction=0)
         values = (values - mean) * (variance + self.eps).rsqrt()
         if self.weight is not None:
             values = values * self.weight + self.bias
-        return values.movedim(-1, 1).to(inputs.dtype)
+        return values.movedim(-1, 1)
 
 
 class Learner(Method):
