@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from fewshot.backbones.base import Backbone
+from fewshot.backbones.first_block import FirstBlock
 from fewshot.config.options import Count
 
 
@@ -19,8 +20,10 @@ class Conv4(Backbone):
 
     def __init__(self, example_shape: tuple[int, ...], *, width: Count = 64) -> None:
         super().__init__()
-        inputs = (example_shape[0], width, width, width)
-        self.blocks = nn.Sequential(*(nn.Sequential(*conv_norm(n, width), nn.MaxPool2d(2), nn.ReLU()) for n in inputs))
+        self.blocks = nn.Sequential(
+            FirstBlock(*conv_norm(example_shape[0], width), nn.MaxPool2d(2), nn.ReLU()),
+            *(nn.Sequential(*conv_norm(width, width), nn.MaxPool2d(2), nn.ReLU()) for _ in range(3)),
+        )
 
     def feature_map(self, inputs: Tensor) -> Tensor:
         return self.blocks(inputs)
@@ -37,8 +40,10 @@ class StridedConv4(Backbone):
 
     def __init__(self, example_shape: tuple[int, ...], *, width: Count = 64, flatten: bool = False) -> None:
         super().__init__()
-        inputs = (example_shape[0], width, width, width)
-        self.blocks = nn.Sequential(*(nn.Sequential(*conv_norm(n, width, stride=2), nn.ReLU()) for n in inputs))
+        self.blocks = nn.Sequential(
+            FirstBlock(*conv_norm(example_shape[0], width, stride=2), nn.ReLU()),
+            *(nn.Sequential(*conv_norm(width, width, stride=2), nn.ReLU()) for _ in range(3)),
+        )
         self.flatten = flatten
 
     def feature_map(self, inputs: Tensor) -> Tensor:

@@ -39,6 +39,7 @@ class TrainSettings:
     val_every: Natural
     val_episodes: Way
     checkpoint_seconds: NonNegative
+    compile: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

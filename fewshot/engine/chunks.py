@@ -10,16 +10,17 @@ from collections.abc import Sequence
 import torch
 
 # Input values in a chunk.
-_INPUT_BUDGET = {"cpu": 2**18, "cuda": 2**23}
+_INPUT_BUDGET = {"cpu": 2**19, "cuda": 2**23}
 _FEATURE_BUDGET = {"cpu": 2**20, "cuda": 2**25}
 _EMBEDDING_BUDGET = {"cpu": 2**16, "cuda": 2**22}
 # Each task of a gradient method holds its own copy of the weights.
-_MOST_TASKS = {"cpu": 8, "cuda": 64}
+_MOST_TASKS = {"cpu": 32, "cuda": 64}
 
 
 def tasks_of_inputs(examples: int, example_shape: Sequence[int], device: torch.device) -> int:
     fitting = _INPUT_BUDGET[device.type] // (examples * math.prod(example_shape))
-    return max(1, min(fitting, _MOST_TASKS[device.type]))
+    # A power of two divides the usual numbers of tasks, so a compiled step needs one program.
+    return min(2 ** int(math.log2(max(1, fitting))), _MOST_TASKS[device.type])
 
 
 def tasks_of_features(examples: int, feature_shape: Sequence[int], device: torch.device) -> int:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from fewshot.backbones.task_norm import BatchNorm
 from fewshot.errors import UsageError
 from fewshot.methods.base import Method
 
@@ -34,7 +35,7 @@ def place(method: Method, device: torch.device, precision: str) -> None:
             setattr(method.backbone, entry, _in_bf16(getattr(method.backbone, entry), device))
         for layer in () if method.embeds_once else method.backbone.modules():
             # Batched over tasks, batch norm cannot mix bf16 inputs with fp32 statistics.
-            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d):
+            if isinstance(layer, BatchNorm):
                 layer.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
 
 

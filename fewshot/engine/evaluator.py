@@ -86,21 +86,26 @@ def evaluate(
 ) -> list[Score]:
     method.eval()
     torch.manual_seed(seed)  # for a method that draws random numbers at test
-    solver: _Inputs | _Features
+    solver = solver_for(method, loader, split)
+    return [score(solver, shape, episodes, seed, tasks_per_chunk) for shape in shapes]
+
+
+def solver_for(method: Method, loader: Loader, split: Split) -> _Inputs | _Features:
     if isinstance(method, EmbeddingMethod) and method.embeds_once:
-        solver = _Features(method, loader, split)
-    else:
-        solver = _Inputs(method, loader, split)
-    return [_score(solver, shape, episodes, seed, tasks_per_chunk or solver.tasks_per_chunk(shape)) for shape in shapes]
+        return _Features(method, loader, split)
+    return _Inputs(method, loader, split)
 
 
-def _score(solver: _Inputs | _Features, shape: Shape, episodes: int, seed: int, tasks_per_chunk: int) -> Score:
+@torch.no_grad()
+def score(
+    solver: _Inputs | _Features, shape: Shape, episodes: int, seed: int, tasks_per_chunk: int | None = None
+) -> Score:
     split, device = solver.split, solver.loader.device
     drawn = hashlib.sha256(f"{split.content_fingerprint} {shape!r}".encode())
     correct = torch.zeros(episodes, dtype=torch.int64, device=device)
     undefined = torch.zeros((), dtype=torch.bool, device=device)
     with Progress(f"{split.name} {shape}", "episode", episodes) as progress:
-        for chunk in chunks.chunked(range(episodes), tasks_per_chunk):
+        for chunk in chunks.chunked(range(episodes), tasks_per_chunk or solver.tasks_per_chunk(shape)):
             stop_if_asked()
             draw = draw_episodes(split, shape, seed, chunk)
             drawn.update(np.hstack([draw.examples, draw.labels]).astype("<i8").tobytes())

@@ -10,6 +10,7 @@ from torch import Tensor
 from fewshot.config.schema import Settings
 from fewshot.data.randomness import key_for
 from fewshot.engine.batches import Batches
+from fewshot.engine.compiled import CompiledBackward, eager_backward
 from fewshot.engine.optimization import build_optimizer, clip_gradients, rate_factor
 from fewshot.engine.progress import Progress
 from fewshot.engine.signals import stop_if_asked
@@ -46,6 +47,7 @@ class Trainer:
         self.steps = 0 if method.trains_on == "nothing" else settings.train.steps
         self.parameters = [parameter for parameter in method.parameters() if parameter.requires_grad]
         self.optimizer = build_optimizer(self.parameters, settings.optimizer) if self.steps else None
+        self.backward = CompiledBackward(settings.cache_dir) if settings.train.compile else eager_backward
         self.step = 0
         self.validations: dict[int, float] = {}
         self._best_accuracy = -math.inf
@@ -81,12 +83,8 @@ class Trainer:
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.optimizer.lr * rate_factor(self.settings.schedule, self.step, self.steps)
         self.optimizer.zero_grad()
-        losses = []
-        for episode, labels, share in self.batches.of_step(self.step):
-            # Backward chunk by chunk, so that memory is bounded by the chunk and not by the step.
-            loss = share * self.method.loss(episode, labels)
-            loss.backward()
-            losses.append(loss.detach())
+        # Backward chunk by chunk, so that memory is bounded by the chunk and not by the step.
+        losses = [self.backward(self.method, *chunk) for chunk in self.batches.of_step(self.step)]
         clip_gradients(self.parameters, self.settings.optimizer)
         self.optimizer.step()
         self.step += 1

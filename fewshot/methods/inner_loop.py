@@ -13,6 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from fewshot.data.randomness import key_for, permutation, spawn
+
 Parameters = dict[str, Tensor]
 Batch = TypeVar("Batch")
 
@@ -50,7 +52,15 @@ def map_tasks(solve: Callable[..., Any], *per_task: Any) -> Any:
     """Apply `solve` to each task along the leading axis of the arguments."""
     # The fused attention kernels have neither a batching rule nor a second derivative.
     with sdpa_kernel(SDPBackend.MATH):
+        if len(per_task[0]) == 1:  # a task that fills a chunk is faster unmapped
+            return _with_task_axis(solve(*(argument[0] for argument in per_task)))
         return torch.func.vmap(solve, randomness="different")(*per_task)
+
+
+def _with_task_axis(result: Any) -> Any:
+    if isinstance(result, dict):
+        return {name: _with_task_axis(value) for name, value in result.items()}
+    return tuple(map(_with_task_axis, result)) if isinstance(result, tuple) else result[None]
 
 
 def trainable(module: nn.Module) -> Parameters:
@@ -79,9 +89,10 @@ def minibatches(examples: int, size: int | None, steps: int, *, full: bool = Fal
     """
     if size is None or size >= examples or steps == 0:
         return [slice(None)] * steps
-    generator = torch.Generator().manual_seed(0)
-    epochs = [torch.randperm(examples, generator=generator) for _ in range(math.ceil(steps * size / examples))]
-    return [batch for epoch in ([torch.cat(epochs)] if full else epochs) for batch in epoch.split(size)][:steps]
+    epochs = torch.from_numpy(
+        permutation(spawn(key_for("minibatches"), math.ceil(steps * size / examples))[0], examples)
+    )
+    return [batch for epoch in ([epochs.flatten()] if full else epochs) for batch in epoch.split(size)][:steps]
 
 
 def _clipped(gradients: Parameters, limit: float) -> Parameters:

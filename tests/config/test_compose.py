@@ -44,3 +44,19 @@ def test_the_folders_come_from_the_environment_unless_typed(monkeypatch, tmp_pat
 @pytest.mark.parametrize("name", ["007", "1e3", "true", "a b, (c) [d]", "狐", "it's", "a=b", "back\\slash"])
 def test_a_path_stays_the_text_that_was_typed(name, tmp_path):
     assert settings_of(f"run_dir={name}").run_dir == tmp_path / name
+
+
+@pytest.mark.parametrize("name", Catalog().files("experiment"))
+def test_an_experiment_is_what_its_name_says_and_a_fast_one_is_the_default_recipe(name):
+    settings = settings_of(f"experiment={name}")
+    dataset, method, kind = settings.choices.dataset, settings.choices.method, name.rpartition("_")[2]
+    assert name == f"{dataset}_{method}_{kind}"
+    component("method", settings.method, Method)
+    assert kind == "paper" or settings == settings_of(f"method={method}", f"dataset={dataset}")
+
+
+def test_a_paper_experiment_owes_nothing_to_the_fast_recipe_and_yields_to_what_is_typed():
+    settings = settings_of("experiment=omniglot_maml_paper", "train.steps=3")
+    assert (settings.schedule.name, settings.method["zero_head"], settings.optimizer.lr) == ("constant", False, 1e-3)
+    assert (settings.choices.backbone, settings.train.tasks_per_step, settings.train.steps) == ("conv4_strided", 32, 3)
+    assert settings_of("experiment=omniglot_maml_paper", "backbone=conv4").choices.backbone == "conv4"

@@ -2,33 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
+from fewshot.backbones.task_norm import TaskNorm, use_task_norms
 from fewshot.methods.base import Method, Setup
 from fewshot.methods.inner_loop import Parameters, run_with, trainable
-
-_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
-
-
-class TaskNorm(nn.Module):
-    """Batch norm without running statistics, which would not suit weights that differ from task to task."""
-
-    def __init__(self, norm: nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d) -> None:
-        super().__init__()
-        self.weight, self.bias, self.eps = norm.weight, norm.bias, norm.eps
-        self.measured: int | None = None  # take the statistics from this many leading examples; None for all
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        inputs = inputs.to(torch.promote_types(inputs.dtype, torch.float32))
-        if self.measured is None:
-            return F.batch_norm(inputs, None, None, self.weight, self.bias, training=True, eps=self.eps)
-        values = inputs.movedim(1, -1)
-        variance, mean = torch.var_mean(values[: self.measured].flatten(0, -2), dim=0, correction=0)
-        values = (values - mean) * (variance + self.eps).rsqrt()
-        if self.weight is not None:
-            values = values * self.weight + self.bias
-        return values.movedim(-1, 1)
 
 
 class Learner(Method):
@@ -38,10 +16,7 @@ class Learner(Method):
         super().__init__(backbone, setup)
         self.fixed_way = setup.way
         self.head = nn.Linear(setup.features, setup.way)
-        for parent in list(backbone.modules()):
-            for name, child in parent.named_children():
-                if isinstance(child, _BATCH_NORMS):
-                    setattr(parent, name, TaskNorm(child))
+        use_task_norms(backbone)
         self._norms = {name: module for name, module in self.named_modules() if isinstance(module, TaskNorm)}
 
     def outside_norms(self) -> Parameters:

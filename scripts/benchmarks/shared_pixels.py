@@ -1,6 +1,6 @@
 """Shows that jobs share one copy of the pixels, on 60,000 generated images of 84 px in Mini-ImageNet's layout.
 
-usage: python scripts/measure_shared_memory.py     (Linux; needs h5py, and 3 GB in the temporary folder)
+usage: python scripts/benchmarks/shared_pixels.py     (Linux; needs h5py, and 3 GB in the temporary folder)
 """
 
 import subprocess

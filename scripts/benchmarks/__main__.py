@@ -1,0 +1,93 @@
+"""Times fewshot beside its peers on the same work, interleaved, and checks that both compute the same. Linux only."""
+
+import argparse
+import sys
+from contextlib import ExitStack
+from statistics import median
+
+import torch
+
+from benchmarks import ours
+from benchmarks.cases import CASES, MAML, PROTONET_TESTING
+from benchmarks.side import Side, Work
+from fewshot.engine.devices import pick_device
+from fewshot.errors import RunError, UsageError
+from fewshot.reporting.tables import aligned
+from fewshot.runs.provenance import hardware
+
+_SECONDS_A_TURN = 1.0
+_MATRIX_SIZE = {"cpu": 2048, "cuda": 8192}
+_HEADER = ["work", "peer", "ours ms", "peer ms", "ratio (range)", "ours MB", "peer MB", "of matmul rate", "difference"]
+
+
+def matrix_product(device: torch.device) -> Work:
+    matrix = torch.randn(_MATRIX_SIZE[device.type], _MATRIX_SIZE[device.type], device=device)
+    return Work(lambda: matrix @ matrix)
+
+
+def compare(name: str, device: torch.device, rounds: int, products: Side) -> list[list[str]]:
+    case = CASES[name]
+    overrides = [*case.overrides.split(), f"device={device}"]
+    difference = case.difference(overrides)
+    if not difference <= case.tolerance:
+        raise RunError(f"In {name} the two sides differ by {difference:.1e}, so they do not do the same work.")
+    with ExitStack() as running:
+        mine, *others = (running.enter_context(Side(make, overrides)) for make in (case.ours, *case.peers.values()))
+        turns = [[side.seconds(_SECONDS_A_TURN) for side in (products, mine, *others)] for _ in range(rounds)]
+        memory = [f"{side.peak_megabytes():.0f}" for side in (mine, *others)]
+        # A peer's training step has the operations that the work needs. In testing it repeats some that we do once.
+        needed = (others[-1] if case.ours is ours.training_step else mine).operations()
+    share = median(needed / turn[1] / (2 * _MATRIX_SIZE[device.type] ** 3 / turn[0]) for turn in turns)
+    rows = []
+    for place, peer in enumerate(case.peers, start=1):
+        ratios = [turn[place + 1] / turn[1] for turn in turns]
+        times = [f"{1000 * median(turn[side] for turn in turns):.0f}" for side in (1, place + 1)]
+        ratio = f"{median(ratios):.1f} ({min(ratios):.1f}-{max(ratios):.1f})"
+        rows.append([name, peer, *times, ratio, memory[0], memory[place], f"{share:.0%}", f"{difference:.0e}"])
+    return rows
+
+
+def memory_growth(device: torch.device) -> list[list[str]]:
+    rows = [["work", "peak MB"]]
+    for label, make, overrides, key, values in (
+        ("protonet-test", ours.testing, PROTONET_TESTING, "eval.episodes", (1_000, 100_000)),
+        ("maml", ours.training_step, f"{MAML} train.tasks_per_chunk=32", "train.tasks_per_step", (32, 512)),
+    ):
+        for value in values:
+            with Side(make, [*overrides.split(), f"{key}={value}", f"device={device}"]) as side:
+                side.seconds(0)
+                rows.append([f"{label} {key}={value}", f"{side.peak_megabytes():.0f}"])
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
+    known = [*CASES, "memory"]
+    parser.add_argument("work", nargs="*", default=known, help=f"any of {', '.join(known)}; by default all")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--rounds", type=int, default=5, help="turns of each side; ratios are taken within a round")
+    asked = parser.parse_args()
+    if unknown := [name for name in asked.work if name not in known]:
+        parser.error(f"there is no work '{unknown[0]}'")
+    if asked.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+    device = pick_device(asked.device, "fp32")
+    rows = [_HEADER]
+    with Side(matrix_product, device) as products:
+        rate = 2 * _MATRIX_SIZE[device.type] ** 3 / products.seconds(_SECONDS_A_TURN)
+        print(f"{hardware(device)}, torch {torch.__version__}, matrix products at {rate / 1e9:.0f} GFLOP/s")
+        for name in (name for name in asked.work if name in CASES):
+            print(f"Timing {name}", file=sys.stderr)
+            rows += compare(name, device, asked.rounds, products)
+    if rows[1:]:
+        print(aligned(rows))
+    if "memory" in asked.work:
+        print(aligned(memory_growth(device)))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (UsageError, RunError) as error:
+        sys.exit(f"benchmark: {error}")

@@ -1,0 +1,60 @@
+"""What is compared. Both sides of a case are built from its overrides."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from benchmarks import agreement, ours, peers
+from benchmarks.side import Work
+
+Maker = Callable[[Sequence[str]], Work]
+
+_PLAIN = "episode.train_way=null episode.train_shot=null episode.train_query=null augment.affine=0 train.steps=1000000"
+_PROTONET = f"method=protonet dataset=omniglot backbone=conv4 {_PLAIN}"
+_MAML = f"method=maml method.zero_head=false method.inner_steps=1 method.inner_lr=0.4 {_PLAIN}"
+MAML = f"{_MAML} dataset=omniglot backbone=conv4_strided train.tasks_per_step=32 episode.query=1"
+_MAML_84 = (
+    f"{_MAML} dataset=glyphs dataset._target_=benchmarks.ours.ColourGlyphs dataset.image_size=84 backbone=conv4_32 "
+    "dataset.train_classes=20 method.inner_steps=5 method.inner_lr=0.01 train.tasks_per_step=4"
+)
+_FINETUNE = (
+    "method=finetune dataset=omniglot eval.episodes=600 "
+    "method.classifier=cosine method.inner_epochs=200 method.inner_lr=1e-4"  # EasyFSL's defaults
+)
+PROTONET_TESTING = f"{_PROTONET} eval.episodes=10000"
+
+
+@dataclass(frozen=True)
+class Case:
+    overrides: str
+    ours: Maker
+    peers: dict[str, Maker]
+    difference: Callable[[Sequence[str]], float]
+    tolerance: float = 1e-6
+
+
+def _protonet(overrides: str) -> Case:
+    check = partial(agreement.in_training, peers.protonet_loss)
+    return Case(f"{_PROTONET} {overrides}", ours.training_step, {"EasyFSL": peers.protonet_step}, check)
+
+
+def _maml(overrides: str, tolerance: float = Case.tolerance) -> Case:
+    losses = {"higher": peers.higher_loss, "plain loop": peers.loop_loss}
+    makers: dict[str, Maker] = {name: partial(peers.maml_step, loss) for name, loss in losses.items()}
+    return Case(overrides, ours.training_step, makers, partial(agreement.in_training, peers.higher_loss), tolerance)
+
+
+CASES = {
+    "protonet-20way": _protonet("episode.way=20 episode.query=5"),
+    "protonet-60way": _protonet("episode.way=60 episode.shot=5 episode.query=5"),
+    "maml": _maml(MAML),
+    "maml-compiled": _maml(f"{MAML} train.compile=true", tolerance=1e-2),
+    "maml-5shot": _maml(f"{MAML} episode.shot=5 episode.query=5"),
+    "maml-15query": _maml(f"{MAML} episode.query=15"),
+    "maml-20way": _maml(f"{MAML} episode.way=20"),
+    "maml-84px": _maml(_MAML_84),
+    "protonet-test": Case(PROTONET_TESTING, ours.testing, {"EasyFSL": peers.protonet_testing}, agreement.in_testing),
+    "finetune-test": Case(
+        _FINETUNE, ours.testing_on_features, {"EasyFSL": peers.finetune_testing}, agreement.in_testing
+    ),
+}

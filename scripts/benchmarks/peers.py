@@ -1,0 +1,177 @@
+"""The same work with EasyFSL, with higher and with a plain loop, as their users would write it."""
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import higher
+import torch
+from easyfsl.datasets import FeaturesDataset, FewShotDataset
+from easyfsl.methods import Finetune, PrototypicalNetworks
+from easyfsl.samplers import TaskSampler
+from easyfsl.utils import evaluate
+from PIL import Image
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.utils.data import DataLoader, Sampler
+from torchvision.transforms.functional import to_tensor
+
+from benchmarks.ours import evaluation_shape, settings_of
+from benchmarks.side import Work
+from fewshot.config.schema import Settings
+from fewshot.data.datasets.omniglot import Omniglot
+from fewshot.data.sampling import Shape
+from fewshot.engine.devices import pick_device
+
+_SAMPLED_EPISODES = 20
+Task = tuple[Tensor, Tensor, Tensor, Tensor]  # support, its labels, query, its labels
+MetaLoss = Callable[[nn.Module, Settings, Task], Tensor]
+
+
+def textbook_network(settings: Settings) -> nn.Sequential:
+    """The settings' backbone from ordinary layers, with a head for MAML."""
+    strided, maml = "strided" in settings.choices.backbone, settings.choices.method == "maml"
+    channels, width = _image_shape(settings)[0], settings.backbone["width"]
+    network = nn.Sequential()
+    for inputs in (channels, width, width, width):
+        network.append(nn.Conv2d(inputs, width, 3, 2 if strided else 1, padding=1))
+        network.extend([nn.BatchNorm2d(width, track_running_stats=not maml), nn.ReLU()])
+        network.extend([] if strided else [nn.MaxPool2d(2)])
+    network.extend([nn.AdaptiveAvgPool2d(1), nn.Flatten()] if strided else [nn.Flatten()])
+    if maml:
+        features = network(torch.zeros(2, *_image_shape(settings))).shape[1]
+        network.append(nn.Linear(features, settings.episode.way))
+    return network.to(_device(settings))
+
+
+def protonet_loss(network: nn.Module, _settings: Settings, task: Task) -> Tensor:
+    model = PrototypicalNetworks(network)
+    model.process_support_set(*task[:2])
+    # EasyFSL leaves the distance unsquared, unlike the paper.
+    return F.cross_entropy(-model(task[2]).square(), task[3])
+
+
+def higher_loss(network: nn.Module, settings: Settings, task: Task) -> Tensor:
+    inner = torch.optim.SGD(_outside_norms(network).values(), settings.method["inner_lr"])
+    with higher.innerloop_ctx(network, inner, copy_initial_weights=False) as (adapted, optimizer):
+        for _ in range(settings.method["inner_steps"]):
+            optimizer.step(F.cross_entropy(adapted(task[0]), task[1]))
+        return F.cross_entropy(adapted(task[2]), task[3])
+
+
+def loop_loss(network: nn.Module, settings: Settings, task: Task) -> Tensor:
+    weights, rate = _outside_norms(network), settings.method["inner_lr"]
+    for _ in range(settings.method["inner_steps"]):
+        loss = F.cross_entropy(torch.func.functional_call(network, weights, task[0]), task[1])
+        gradients = torch.autograd.grad(loss, list(weights.values()), create_graph=True)
+        weights = {name: weights[name] - rate * gradient for name, gradient in zip(weights, gradients, strict=True)}
+    return F.cross_entropy(torch.func.functional_call(network, weights, task[2]), task[3])
+
+
+def finetuner(settings: Settings) -> Finetune:
+    options = settings.method
+    steps, rate, scale = options["inner_epochs"], options["inner_lr"], options["scale"]
+    return Finetune(fine_tuning_steps=steps, fine_tuning_lr=rate, temperature=scale, feature_normalization=2)
+
+
+def protonet_step(overrides: Sequence[str]) -> Work:
+    settings = settings_of(overrides)
+    episodes = iter(_episodes(_OmniglotFiles(settings, "train"), evaluation_shape(settings), 10**9))
+    return _step(settings, protonet_loss, lambda: iter([next(episodes)[:4]]))
+
+
+def maml_step(loss: MetaLoss, overrides: Sequence[str]) -> Work:
+    """higher has no data pipeline, so its tasks are ready in memory and cost it nothing."""
+    settings = settings_of(overrides)
+    shape, image = evaluation_shape(settings), _image_shape(settings)
+
+    def examples(each: int) -> tuple[Tensor, Tensor]:
+        labels = torch.arange(shape.way, device=_device(settings)).repeat(each)
+        return torch.rand(len(labels), *image, device=labels.device), labels
+
+    tasks = [(*examples(shape.shot), *examples(shape.query)) for _ in range(settings.train.tasks_per_step)]
+    return _step(settings, loss, partial(iter, tasks))
+
+
+def protonet_testing(overrides: Sequence[str]) -> Work:
+    settings = settings_of(overrides)
+    return _testing(settings, PrototypicalNetworks(textbook_network(settings)), _OmniglotFiles(settings, "test"))
+
+
+def finetune_testing(overrides: Sequence[str]) -> Work:
+    settings, classes = settings_of(overrides), 4 * 423
+    features = torch.rand(20 * classes, settings.backbone["width"])
+    return _testing(settings, finetuner(settings), FeaturesDataset(20 * list(range(classes)), features, []))
+
+
+class _OmniglotFiles(FewShotDataset):
+    """Reads a PNG for each example, as EasyFSL's own data sets do."""
+
+    def __init__(self, settings: Settings, split: str) -> None:
+        folder = Path(tempfile.mkdtemp())
+        atexit.register(shutil.rmtree, folder)
+        labels = {name: number for number, name in enumerate(Omniglot().splits()[split])}
+        self.items: list[tuple[Path, int]] = []
+        for number, picture in enumerate(Omniglot().source(settings.data_dir, settings.cache_dir).pictures()):
+            if picture.class_name in labels:
+                path = picture.content if isinstance(picture.content, Path) else folder / f"{number}.png"
+                if isinstance(picture.content, bytes):
+                    path.write_bytes(picture.content)
+                self.items += [(path, 4 * labels[picture.class_name] + turns) for turns in range(4)]
+
+    def __getitem__(self, item: int) -> tuple[Tensor, int]:
+        path, label = self.items[item]
+        image = Image.open(path).convert("L").resize((28, 28), Image.Resampling.LANCZOS)
+        return 1 - to_tensor(image).rot90(label % 4, (1, 2)), label
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def get_labels(self) -> list[int]:
+        return [label for _, label in self.items]
+
+
+def _episodes(dataset: FewShotDataset, shape: Shape, count: int) -> DataLoader[Any]:
+    # EasyFSL passes an argument that torch's Sampler no longer takes.
+    with patch.object(Sampler, "__init__", lambda *_, **__: None):
+        sampler = TaskSampler(dataset, shape.way, shape.shot, shape.query, count)
+    return DataLoader(dataset, batch_sampler=sampler, collate_fn=sampler.episodic_collate_fn)
+
+
+def _step(settings: Settings, loss: MetaLoss, tasks: Callable[[], Iterator[Any]]) -> Work:
+    network, device = textbook_network(settings), _device(settings)
+    optimizer = torch.optim.Adam(network.parameters())
+
+    def step() -> None:
+        optimizer.zero_grad()
+        for task in tasks():
+            on_device: Any = tuple(part.to(device) for part in task)
+            (loss(network, settings, on_device) / settings.train.tasks_per_step).backward()
+        optimizer.step()
+
+    return Work(step)
+
+
+def _testing(settings: Settings, model: nn.Module, dataset: FewShotDataset) -> Work:
+    episodes = _episodes(dataset, evaluation_shape(settings), _SAMPLED_EPISODES)
+    run = partial(evaluate, model, episodes, _device(settings), use_tqdm=False)
+    return Work(run, share=_SAMPLED_EPISODES / settings.eval.episodes)
+
+
+def _outside_norms(network: nn.Module) -> dict[str, Tensor]:
+    layers = [(name, layer) for name, layer in network.named_children() if not isinstance(layer, nn.BatchNorm2d)]
+    return {name: value for prefix, layer in layers for name, value in layer.named_parameters(prefix)}
+
+
+def _image_shape(settings: Settings) -> tuple[int, int, int]:
+    size = settings.dataset["image_size"]
+    return 1 if settings.choices.dataset == "omniglot" else 3, size, size
+
+
+def _device(settings: Settings) -> torch.device:
+    return pick_device(settings.device, settings.precision)

@@ -1,0 +1,74 @@
+"""One side of a comparison, in a process of its own, with its own peak memory and allocator settings."""
+
+import multiprocessing
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+
+@dataclass(frozen=True)
+class Work:
+    run: Callable[[], object]
+    share: float = 1.0  # of the whole that `run` does: a peer's episodes all cost the same, so a sample will do
+
+
+class Side:
+    def __init__(self, make: Callable[..., Work], *arguments: Any) -> None:
+        self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._process.submit(_warm_up, make, *arguments).result()
+
+    def __enter__(self) -> "Side":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.shutdown()
+
+    def seconds(self, at_least: float) -> float:
+        """The time of the whole work, from as many runs as fill `at_least` seconds."""
+        return self._process.submit(_seconds, at_least).result()
+
+    def operations(self) -> float:
+        """The floating-point operations of the work's products and convolutions."""
+        return self._process.submit(_operations).result()
+
+    def peak_megabytes(self) -> float:
+        return self._process.submit(_peak_megabytes).result()
+
+
+_work: Work
+
+
+def _warm_up(make: Callable[..., Work], *arguments: Any) -> None:
+    global _work
+    _work = make(*arguments)
+    _seconds(0)
+
+
+def _seconds(at_least: float) -> float:
+    started, runs = time.perf_counter(), 0
+    while runs == 0 or time.perf_counter() - started < at_least:
+        _work.run()
+        runs += 1
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return (time.perf_counter() - started) / runs / _work.share
+
+
+def _operations() -> float:
+    with FlopCounterMode(display=False) as counter:
+        _work.run()
+    return counter.get_total_flops() / _work.share
+
+
+def _peak_megabytes() -> float:
+    if torch.cuda.is_initialized():
+        return torch.cuda.max_memory_allocated() / 1e6
+    # Not ru_maxrss, which a new process inherits from its parent.
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6

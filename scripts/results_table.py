@@ -1,0 +1,82 @@
+"""Runs named experiments and writes their rows of the table in docs/results.md. The other rows stay as they are.
+
+A run is kept under outputs/, so the same command resumes it, or only reads it once it is finished.
+"""
+
+import argparse
+import fnmatch
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import fewshot
+from fewshot.config.catalog import Catalog
+from fewshot.config.compose import compose_job
+
+HERE = Path(__file__).resolve().parent
+PAGE = HERE.parent / "docs" / "results.md"
+SETTINGS = ("5w1s", "5w5s", "20w1s", "20w5s")
+COLUMNS = ("`experiment=`", *SETTINGS, "Transductive", "Training", "Hardware")
+
+
+def row(name: str, results: Mapping[str, Any] | None) -> str:
+    choices = compose_job([f"experiment={name}"], Catalog()).settings.choices
+    published = yaml.safe_load((HERE / "published.yaml").read_bytes()).get(choices.dataset, {}).get(choices.method, {})
+    ours, about = {}, ["", "not yet run", ""]
+    if results:
+        if results["notes"]:
+            raise fewshot.UsageError(f"{name} stays out of the table. {' '.join(results['notes'])}")
+        ours = {
+            f"{r['way']}w{r['shot']}s": f"{100 * r['accuracy']:.2f} ± {100 * r['ci95']:.2f}" for r in results["results"]
+        }
+        about = [
+            "yes" if results["transductive"] else "no",
+            f"{results['train_seconds'] / 60:.1f} min",
+            results["hardware"],
+        ]
+    cells = [(ours.get(key, "") + (f" ({published[key]})" if key in published else "")).strip() for key in SETTINGS]
+    return _line([f"`{name}`", *cells, *about])
+
+
+def with_rows(page: str, fresh: Mapping[str, Mapping[str, Any]]) -> str:
+    head = f"{_line(COLUMNS)}\n{'|---' * len(COLUMNS)}|\n"
+    before, found, rest = page.partition(head)
+    if not found:
+        raise fewshot.UsageError(f"{PAGE} has no table that begins with:\n{head}")
+    table, _, after = rest.partition("\n\n")
+    standing = {line.split("`")[1]: line for line in table.splitlines()}
+    rows = [
+        standing[name] if name in standing and name not in fresh else row(name, fresh.get(name))
+        for name in Catalog().files("experiment")
+    ]
+    return before + head + "\n".join(sorted(rows, key=lambda line: "not yet run" in line)) + "\n\n" + after
+
+
+def _line(cells: Any) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("scripts/reproduce", description=__doc__)
+    parser.add_argument(
+        "experiments", nargs="+", help="names from `fewshot list`, or patterns such as 'omniglot_*_fast'"
+    )
+    names = []
+    for pattern in parser.parse_args().experiments:
+        names += fnmatch.filter(Catalog().files("experiment"), pattern) or parser.error(
+            f"no experiment matches {pattern}"
+        )
+    for name in dict.fromkeys(names):
+        results = fewshot.train(f"experiment={name}")
+        PAGE.write_text(with_rows(PAGE.read_text(encoding="utf-8"), {name: results}), encoding="utf-8")
+        print(row(name, results), flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (fewshot.UsageError, fewshot.RunError, KeyboardInterrupt) as error:
+        sys.exit(f"reproduce: {error}")

@@ -1,0 +1,36 @@
+import pytest
+import torch
+from torch import nn
+
+from fewshot.backbones.conv4 import Conv4, StridedConv4
+from fewshot.backbones.task_norm import use_task_norms
+from tests.support import assert_close
+
+
+@pytest.mark.parametrize("measured", [None, 2])
+@pytest.mark.parametrize("shape", [(1, 12, 12), (3, 9, 11)])
+@pytest.mark.parametrize("backbone", [Conv4, StridedConv4])
+def test_it_agrees_with_its_layers_in_turn_up_to_the_second_derivative(backbone, shape, measured):
+    block = backbone(shape, width=4).blocks[0].double()
+    use_task_norms(block)
+    block[1].measured = measured
+    nn.init.normal_(block[1].weight)
+    nn.init.normal_(block[1].bias)
+    images, parameters = torch.rand(5, *shape).double(), list(block.parameters())
+
+    def derivatives(network):
+        maps = network(images)
+        first = torch.autograd.grad(maps.sin().sum(), parameters, create_graph=True)
+        return maps, *first, *torch.autograd.grad(sum(slope.square().sum() for slope in first), parameters)
+
+    for fast, plain in zip(derivatives(block), derivatives(nn.Sequential(*block)), strict=True):
+        assert_close(fast, plain)
+
+
+def test_in_float32_it_stays_accurate_for_an_edge_filter_on_smooth_bright_images():
+    block = Conv4((3, 84, 84), width=2).blocks[0]
+    use_task_norms(block)
+    block[0].weight.data -= block[0].weight.mean((1, 2, 3), keepdim=True)
+    images = 2 + nn.functional.interpolate(torch.randn(20, 3, 4, 4), size=84, mode="bicubic")
+    fast = block(images)
+    torch.testing.assert_close(fast, nn.Sequential(*block).double()(images.double()).float(), rtol=1e-3, atol=1e-3)
