@@ -108,7 +108,7 @@ def split_of(sizes, name="test", rotations=False):
     """A split with classes of these sizes, and no pixels."""
     ends = np.cumsum(sizes)
     rows = {f"class{n:03}": list(range(end - size, end)) for n, (size, end) in enumerate(zip(sizes, ends, strict=True))}
-    return Split(name, Decoded(np.empty(0), rows, dict.fromkeys(rows, "")), list(rows), rotations)
+    return Split(name, Decoded(np.empty(0), rows, dict.fromkeys(rows, ""), {}), list(rows), rotations)
 
 
 def noise(seed, size=8, channels=3):

@@ -34,3 +34,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_example_of_a_users_experiment_composes(cli):
+    page = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    Path("my_configs/experiment").mkdir(parents=True)
+    Path("my_configs/experiment/slow_maml.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    shown = cli("train", "experiment=slow_maml", "--config-dir", "my_configs", "--cfg", "job").out
+    assert "lr: 0.0001" in shown
+    assert "StridedConv4" in shown

@@ -17,7 +17,7 @@ class TaskNorm(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(torch.promote_types(inputs.dtype, torch.float32))
-        if self.measured is None:
+        if self.measured is None and len(inputs) > 1:
             return F.batch_norm(inputs, None, None, self.weight, self.bias, training=True, eps=self.eps)
         values = inputs.movedim(1, -1)
         variance, mean = torch.var_mean(values[: self.measured].flatten(0, -2), dim=0, correction=0)

@@ -1,5 +1,6 @@
 """What fits what. Everything here is decided before the first step."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from fewshot.commands.experiment import Experiment
@@ -50,6 +51,13 @@ def require_head_trained(experiment: Experiment, cure: str) -> None:
     if experiment.method.has_learned_head:
         name = experiment.settings.choices.method
         raise UsageError(f"method={name} scores with a learned head, which would be untrained. {cure}")
+
+
+def require_only_test_options(experiment: Experiment, typed: Collection[str]) -> None:
+    changeable = [f"method.{name}" for name in experiment.method.test_options]
+    if fixed := sorted(key for key in typed if key.startswith("method.") and key not in changeable):
+        advice = f"eval can change {', '.join(changeable)}." if changeable else "eval can change none of its options."
+        raise UsageError(f"'{fixed[0]}' is fixed by the run. Of this method, {advice}")
 
 
 def evaluation_grid(experiment: Experiment) -> list[Shape]:

@@ -2,16 +2,17 @@
 
 import hashlib
 
-from fewshot.commands.checks import evaluation_grid, require_head_trained
+from fewshot.commands.checks import evaluation_grid, require_head_trained, require_only_test_options
 from fewshot.commands.experiment import build_experiment
 from fewshot.commands.idle_keys import idle_on_trained_run, idle_without_training
 from fewshot.commands.scoring import score_and_record
 from fewshot.config.job import Job
 from fewshot.engine.signals import deferred_signals
+from fewshot.errors import UsageError
 from fewshot.hashing import DIGITS
 from fewshot.runs.folder import checkpoints_of, claim
 from fewshot.runs.results import Results, is_finished
-from fewshot.runs.stored_config import StoredConfig, read_config
+from fewshot.runs.stored_config import CONFIG, StoredConfig, read_config
 
 
 def evaluate(job: Job) -> Results:
@@ -19,15 +20,21 @@ def evaluate(job: Job) -> Results:
     checkpoint = weights_id = None
     if job.run:
         checkpoints = checkpoints_of(job.run)
+        if not is_finished(job.run) and not checkpoints.has(settings.eval.checkpoint):
+            other = ", or pass eval.checkpoint=last" if checkpoints.has("last") else ""
+            raise UsageError(f"{job.run} has no {settings.eval.checkpoint} checkpoint yet. Let it train on{other}.")
         checkpoint = checkpoints.load(settings.eval.checkpoint)
         weights_id = hashlib.sha256(checkpoints.path(settings.eval.checkpoint).read_bytes()).hexdigest()[:DIGITS]
     experiment = build_experiment(settings)
-    if job.run:
+    if job.run and checkpoint:
+        require_only_test_options(experiment, job.typed)
         job.refuse_typed(idle_on_trained_run(experiment))
         if not is_finished(job.run):
             notes.append("The run is not finished.")
-        if read_config(job.run).data_fingerprint != experiment.data.fingerprint:
+        other_data = read_config(job.run).data_fingerprint != experiment.data.fingerprint
+        if other_data:
             notes.append("The data differs from the copy that the run was trained on.")
+        checkpoint.restore(experiment.method, built_from="this other copy of the data" if other_data else CONFIG)
     else:
         require_head_trained(experiment, "Train it first, then: fewshot eval run=RUN")
         job.refuse_typed(idle_without_training(experiment))

@@ -13,13 +13,20 @@ from fewshot.commands.stored_run import eval_config_name
 from fewshot.config.catalog import CONFIG_DIR, Catalog
 from fewshot.config.compose import HYDRA_VERSION, PRIMARY_CONFIG, composing
 from fewshot.config.job import job_from
-from fewshot.config.overrides import with_literal_path
+from fewshot.config.overrides import key_of, swept_paths, with_literal_path
 from fewshot.logs import log_to_stderr
 from fewshot.reporting.tables import results_table
 
 
 def run_with_hydra(verb: str, flags: Sequence[str], overrides: Sequence[str], catalog: Catalog) -> None:
     sweeping = "--multirun" in flags
+    runs = swept_paths("run", overrides) if verb == "eval" and sweeping else []
+    # Each run brings its own config, so Hydra cannot sweep over them.
+    for run in runs:
+        others = [override for override in overrides if key_of(override) != "run"]
+        run_with_hydra(verb, flags, [*others, f"run={run}"], catalog)
+    if runs:
+        return
     config_name = eval_config_name(overrides, catalog) if verb == "eval" else PRIMARY_CONFIG
     literal = [with_literal_path(override, sweeping=sweeping) for override in overrides]
     failures: list[Exception] = []

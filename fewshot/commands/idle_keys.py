@@ -28,19 +28,13 @@ def idle_in_training(experiment: Experiment) -> dict[str, str]:
 
 def idle_without_training(experiment: Experiment) -> dict[str, str]:
     idle = dict.fromkeys((*_TRAINING, "eval.checkpoint"), "without run=RUN, eval tests untrained weights")
-    return idle | _fixed_options(experiment) | _idle_options(experiment)
+    return idle | _idle_options(experiment)
 
 
 def idle_on_trained_run(experiment: Experiment) -> dict[str, str]:
     idle = dict.fromkeys((*_TRAINING, "seed"), "the run is trained already (eval.seed picks the episodes)")
     idle["episode.*"] = "eval.ways, eval.shots and eval.query set the episodes to test"
-    return idle | _fixed_options(experiment) | _idle_options(experiment)
-
-
-def _fixed_options(experiment: Experiment) -> dict[str, str]:
-    changeable = experiment.method.test_options
-    reason = "eval can change only " + ", ".join(changeable) if changeable else "this method has no option for testing"
-    return {f"method.{name}": reason for name in experiment.settings.method if name not in changeable}
+    return idle | _idle_options(experiment)
 
 
 def _idle_options(experiment: Experiment) -> dict[str, str]:

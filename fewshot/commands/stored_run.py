@@ -1,5 +1,6 @@
 """Makes a run's stored settings the config that `fewshot eval run=RUN` starts from."""
 
+import os
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -38,10 +39,12 @@ def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
             )
 
     values = plain_values(stored.settings)
-    values |= {"run": run, "run_dir": None, "restart": False, "device": "auto"}
-    # On another machine the folders that the run used are gone, and that machine's defaults apply.
+    values |= {"run": run, "run_dir": None, "restart": False}
+    if values["device"] != "cpu":
+        values["device"] = "auto"
+    # On another machine the folders that the run used are gone or closed to us, and that machine's defaults apply.
     for section, key in ((values, "data_dir"), (values, "cache_dir"), (values["dataset"], "root")):
-        if section.get(key) and not Path(section[key]).expanduser().exists():
+        if section.get(key) and not os.access(section[key], os.R_OK):
             section[key] = None
     ConfigStore.instance().store(name=_STORED_RUN, node={"defaults": ["base", "_self_"], **_as_text(values)})
     return _STORED_RUN

@@ -74,7 +74,8 @@ def _validation(experiment: Experiment) -> Callable[[], float] | None:
     if split is None or not settings.train.val_every:
         return None
     shape = Shape(settings.episode.way, settings.episode.shot, settings.episode.query)
-    require_fit(experiment, split, shape, ShapeKeys())
+    way = "episode.way, or keep the last step unvalidated with train.val_every=0"
+    require_fit(experiment, split, shape, ShapeKeys(way=way))
     episodes, seed, chunk = settings.train.val_episodes, settings.eval.seed, settings.eval.tasks_per_chunk
     return lambda: evaluate(experiment.method, experiment.loader, split, [shape], episodes, seed, chunk)[0].accuracy
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from fewshot.errors import UsageError
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package; a checkout has them beside it.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -17,10 +19,12 @@ class Catalog:
     def __init__(self, user_dirs: Iterable[Path] = ()) -> None:
         self.user_dirs = [folder.absolute() for folder in user_dirs]
         self.dirs = [CONFIG_DIR, *self.user_dirs]
+        for folder in self.user_dirs:
+            for path in (path for group in GROUPS for path in (folder / group).rglob("[!.]*.yaml")):
+                _require_usable(path, built_in=CONFIG_DIR / path.relative_to(folder))
 
     def files(self, group: str) -> dict[str, Path]:
-        # As in Hydra, the first folder that has a name wins.
-        found = {path.stem: path for folder in reversed(self.dirs) for path in (folder / group).glob("*.yaml")}
+        found = {path.stem: path for folder in self.dirs for path in (folder / group).glob("[!.]*.yaml")}
         return dict(sorted(found.items()))
 
     def summaries(self, group: str) -> dict[str, str]:
@@ -36,6 +40,25 @@ class Catalog:
         return {target for config in configs if (target := (config.get(group) or config).get("_target_"))}
 
 
+def _require_usable(path: Path, built_in: Path) -> None:
+    if built_in.exists() and not built_in.samefile(path):
+        raise UsageError(
+            f"{path} has the name of a built-in config, which Hydra would use in its place. Give it a name of its own; "
+            "a changed recipe can be an experiment=, as docs/configuration.md shows."
+        )
+    try:
+        text = path.read_text(encoding="utf-8")
+        content = yaml.safe_load(text)
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path} is not valid YAML: {error}") from error
+    if not isinstance(content, dict | None):
+        raise UsageError(f"{path} must hold lines of 'key: value'.")
+    if text.startswith("\ufeff") and "@package" in text:
+        raise UsageError(f"{path} begins with a byte order mark, which hides its @package line. Save it without one.")
+
+
 def _summary(path: Path) -> str:
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    lines = path.read_text(encoding="utf-8-sig").splitlines()
     return next((line.lstrip("# ") for line in lines if line.startswith("#") and "@package" not in line), "")

@@ -34,6 +34,7 @@ def compose_job(overrides: Sequence[str], catalog: Catalog, config_name: str = P
 def composing(catalog: Catalog) -> Iterator[None]:
     """Let the defaults list look up recipes, and turn Hydra's errors into usage errors."""
     OmegaConf.register_new_resolver("fewshot.recipe", lambda *pair: catalog.recipe(*map(str, pair)), replace=True)
+    OmegaConf.register_new_resolver("fewshot.max", lambda *numbers: max(numbers), replace=True)
     try:
         yield
     except MissingConfigException as error:
@@ -51,6 +52,10 @@ def composing(catalog: Catalog) -> Iterator[None]:
         raise UsageError(_reworded(error)) from error
     except yaml.YAMLError as error:
         raise UsageError(f"A config file is not valid YAML: {error}") from error
+    except ValueError as error:
+        if not str(error).startswith("Config group override"):
+            raise
+        raise UsageError(f"{', '.join(GROUPS)} each take a name. `fewshot list` shows the names.") from error
 
 
 def _reworded(error: HydraException) -> str:
@@ -69,7 +74,8 @@ def _reworded(error: HydraException) -> str:
         )
     keys = _schema_keys()
     same_leaf = [known for known in keys if known.endswith(f".{leaf}")]
-    advice = f" Did you mean '{same_leaf[0]}'?" if same_leaf else did_you_mean(key, keys)
+    advice = did_you_mean(leaf, siblings, prefix=f"{group}.") if group else ""
+    advice = advice or (f" Did you mean '{same_leaf[0]}'?" if same_leaf else did_you_mean(key, keys))
     return f"There is no key '{key}'.{advice}"
 
 

@@ -18,6 +18,12 @@ def value_of(key: str, overrides: Iterable[str]) -> str | None:
     return values[-1][1:-1] if _is_quoted(values[-1]) else values[-1]
 
 
+def swept_paths(key: str, overrides: Iterable[str]) -> list[str]:
+    """The values of `key=A,B`; none where the key has a single value."""
+    values = [override.partition("=")[2] for override in overrides if key_of(override) == key]
+    return values[-1].split(",") if values and "," in values[-1] and not _is_quoted(values[-1]) else []
+
+
 def with_literal_path(override: str, *, sweeping: bool) -> str:
     """Quote a path, which Hydra would otherwise read as a number, a list or a syntax error."""
     key, equals, value = override.partition("=")

@@ -20,7 +20,7 @@ from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 from fewshot.logs import log
 
-FORMAT = 1
+FORMAT = 2
 _PICTURES_IN_FLIGHT = 256
 
 
@@ -30,6 +30,7 @@ class Decoded:
     # Each class's rows, ordered by content: every layout of the same images then gives the same episodes.
     rows: dict[str, list[int]]
     digests: dict[str, str]
+    distinct: dict[str, int]  # how many of a class's images differ
 
 
 def decoded(name: str, source: Source, target: PixelFormat, cache_dir: Path) -> Decoded:
@@ -65,7 +66,7 @@ def _read(entry: Path, target: PixelFormat) -> Decoded | None:
     try:
         index = json.loads((entry / "index.json").read_bytes())
         shape = (sum(map(len, index["rows"].values())), target.size, target.size, target.channels)
-        return Decoded(np.memmap(entry / "pixels.u8", np.uint8, "r", shape=shape), index["rows"], index["digests"])
+        return Decoded(np.memmap(entry / "pixels.u8", np.uint8, "r", shape=shape), **index)
     except (OSError, ValueError):  # absent, or cut short
         return None
 
@@ -87,6 +88,7 @@ def _build(entry: Path, source: Source, target: PixelFormat) -> None:
         index = {
             "rows": {name: [row for _, row in sorted(pairs)] for name, pairs in members.items()},
             "digests": {name: fingerprint(sorted(digest for digest, _ in pairs)) for name, pairs in members.items()},
+            "distinct": {name: len({digest for digest, _ in pairs}) for name, pairs in members.items()},
         }
         (partial / "index.json").write_text(json.dumps(index))
         shutil.rmtree(entry, ignore_errors=True)

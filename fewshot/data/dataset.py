@@ -74,6 +74,12 @@ def load(dataset: ImageDataset, data_dir: Path, cache_dir: Path) -> Data:
         if shared := sorted(set(class_names[first]) & set(class_names[second])):
             raise UsageError(f"The splits {first} and {second} share classes: {first_few(shared)}.")
     images = decoded(type(dataset).__name__, source, PixelFormat(dataset.image_size, dataset.channels), cache_dir)
+    # The benchmarks have a stray duplicate here and there. A folder copied beside itself makes half of a class so.
+    if doubled := [name for name, rows in images.rows.items() if images.distinct[name] <= 0.6 * len(rows)]:
+        raise UsageError(
+            f"Classes hold the same images twice, so a query could be in its own support set: {first_few(doubled)}."
+            "\nRemove the second copy, such as a duplicated folder or an archive that was unpacked twice."
+        )
     caveats = dataset.caveats(source, {name: len(rows) for name, rows in images.rows.items()})
     splits = {name: Split(name, images, names, dataset.rotates_classes()) for name, names in class_names.items()}
     return Data(dataset, source.layout, images.pixels, splits, caveats)

@@ -11,7 +11,7 @@ import torch
 
 # Input values in a chunk.
 _INPUT_BUDGET = {"cpu": 2**19, "cuda": 2**23}
-_FEATURE_BUDGET = {"cpu": 2**20, "cuda": 2**25}
+_FEATURE_BUDGET = {"cpu": 2**23, "cuda": 2**26}
 _EMBEDDING_BUDGET = {"cpu": 2**16, "cuda": 2**22}
 # Each task of a gradient method holds its own copy of the weights.
 _MOST_TASKS = {"cpu": 32, "cuda": 64}

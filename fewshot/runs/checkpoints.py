@@ -24,12 +24,12 @@ class Checkpoint:
     validations: dict[int, float] = field(default_factory=dict)  # step -> accuracy
     seconds: float = 0.0  # of training and validation, over all starts
 
-    def restore(self, method: nn.Module) -> None:
+    def restore(self, method: nn.Module, built_from: str = "the run's settings") -> None:
         try:
             method.load_state_dict(self.weights)
         except RuntimeError as error:
             detail = str(error).splitlines()[-1].strip()[:300]
-            raise UsageError(f"The checkpoint does not fit the run's config.yaml: {detail}") from error
+            raise UsageError(f"The checkpoint does not fit {built_from}: {detail}") from error
 
 
 @dataclass(frozen=True)

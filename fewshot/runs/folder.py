@@ -11,7 +11,7 @@ from fewshot.errors import UsageError
 from fewshot.logs import log, log_to_file
 from fewshot.runs.checkpoints import Checkpoints
 from fewshot.runs.identity import differences, run_name
-from fewshot.runs.stored_config import CONFIG, StoredConfig, read_config
+from fewshot.runs.stored_config import CONFIG, StoredConfig, holds_a_run, read_config
 
 OUTPUTS = Path("outputs")
 RESULTS, EPISODES, CHECKPOINTS, EVENTS, LOG = "results.json", "episodes.csv", "checkpoints", "tensorboard", "log.txt"
@@ -51,6 +51,8 @@ def _make_room(folder: Path, config: StoredConfig) -> None:
     present = [name for name in _CONTENTS if (folder / name).exists()]
     if not present:
         return
+    if not holds_a_run(folder):
+        raise UsageError(f"{folder} is not a run folder, and its {present[0]} is in the way. Choose another run_dir.")
     if config.settings.restart:
         # Only training may displace a training run.
         if config.verb != "train" and CHECKPOINTS in present:
@@ -58,12 +60,13 @@ def _make_room(folder: Path, config: StoredConfig) -> None:
                 f"{folder} holds a training run, which {config.verb} leaves alone. Choose another run_dir."
             )
         _set_aside(folder.resolve(), present)
-    elif CONFIG not in present:
-        raise UsageError(f"{folder} is not a run folder, and its {present[0]} is in the way. Choose another run_dir.")
     elif changed := differences(read_config(folder), config):
         listed = "".join(f"  {line}\n" for line in changed)
         restart = ", or set the old run aside with restart=true" if config.verb == "train" else ""
-        raise UsageError(f"{folder} holds a run with other settings:\n{listed}Choose another run_dir{restart}.")
+        cure = f"Choose another run_dir{restart}."
+        if config.verb == "train" and all(line.startswith("eval.") for line in changed):
+            cure = "To test that run in another way, use `fewshot eval run=RUN` with these keys."
+        raise UsageError(f"{folder} holds a run with other settings:\n{listed}{cure}")
 
 
 def _set_aside(folder: Path, names: list[str]) -> None:

@@ -28,6 +28,11 @@ class StoredConfig:
         write_atomically(folder / CONFIG, text.encode())
 
 
+def holds_a_run(folder: Path) -> bool:
+    """Even a damaged one, as opposed to someone else's files under the same names."""
+    return (folder / CONFIG).is_file() and b"\ndata_fingerprint: " in (folder / CONFIG).read_bytes()
+
+
 def read_config(folder: Path) -> StoredConfig:
     path = folder / CONFIG
     try:

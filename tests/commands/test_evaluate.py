@@ -78,7 +78,7 @@ def test_a_mistake_in_eval(run, refused, override, told):
 
 
 def test_a_method_without_a_learned_head_is_evaluated_untrained_and_says_so(cli):
-    outcome = cli("eval", "method=prototypes", *TINY[:-3])
+    outcome = cli("eval", "method=finetune", "method.classifier=cosine", *TINY[:-3])
     assert outcome.status == 0
     assert "step 0" in outcome.out
     assert "Untrained" in outcome.out
@@ -126,3 +126,24 @@ def test_a_changed_config_is_refused_and_runs_no_code(run, refused, monkeypatch,
     config.write_text(config.read_text().replace(old, new))
     assert told in refused("eval", f"run={run}")
     assert not Path("ran").exists()
+
+
+def test_before_the_first_validation_eval_points_to_the_last_checkpoint(refused):
+    with before_step(2, crash), pytest.raises(Crash):
+        fewshot.train(*TINY, "run_dir=run", "train.checkpoint_seconds=0")
+    assert "eval.checkpoint=last" in refused("eval", "run=run")
+    assert fewshot.evaluate("run=run", "eval.checkpoint=last")["step"] == 2
+
+
+def test_eval_sweeps_over_runs(run, cli):
+    fewshot.train(*TINY, "run_dir=other")
+    shown = cli("eval", "-m", "run=run,other", "eval.split=val,test").out
+    assert (shown.count("maml on glyphs"), shown.count("protonet on glyphs")) == (2, 2)
+
+
+def test_a_head_that_does_not_fit_other_data_is_blamed_on_the_data(refused, tmp_path):
+    layouts.class_folders(tmp_path / "copy", IMAGES)
+    data = ("dataset=cifar_fs", "dataset.root=copy", "dataset.allow_incomplete=true", "dataset.download=false")
+    fewshot.train("method=prototypes", *data, *TINY[4:], "episode.way=3", "train.batch_size=4", "run_dir=run")
+    shutil.rmtree("copy/train/train")
+    assert "other copy of the data" in refused("eval", "run=run")

@@ -14,6 +14,10 @@ MISTAKES = {
     "metod=maml": ["no key 'metod'", "Did you mean 'method'?"],
     "train.stepz=5": ["no key 'train.stepz'", "Did you mean 'train.steps'?"],
     "+train.stepz=5": ["Did you mean 'train.steps'?"],
+    "eval.way=5": ["Did you mean 'eval.ways'?"],
+    "train.way=5": ["Did you mean 'episode.way'?"],
+    "method=null": ["fewshot list"],
+    "backbone=5": ["fewshot list"],
     "lr=0.1": ["Did you mean 'optimizer.lr'?"],
     "run=somewhere": ["'run'"],
     "+run=somewhere": ["'run'"],
@@ -49,7 +53,7 @@ MISTAKES = {
     "episode.shot=18": ["class 'val_glyph0000' has 20 examples", "18 shots and 3 queries", "episode.shot"],
     "episode.train_shot=19": ["class 'train_glyph0000' has 20 examples", "episode.train_shot"],
     "eval.shots=[1,19]": ["class 'test_glyph0000' has 20 examples", "eval.shots"],
-    "episode.way=7": ["val split has 6 classes", "episode.way"],
+    "episode.way=7": ["val split has 6 classes", "episode.way", "train.val_every=0"],
     "episode.train_way=25": ["train split has 24 classes", "episode.train_way"],
     "method=maml eval.ways=[5,6]": ["fixed head of 5", "eval.ways", "episode.way=6"],
     "method=reptile episode.train_way=6": ["fixed head of 5", "episode.train_way"],
@@ -79,3 +83,22 @@ def test_a_run_dir_that_is_a_file(refused, tmp_path):
     (tmp_path / "taken").write_text("mine")
     assert "run_dir" in refused("train", *TINY, "run_dir=taken")
     assert (tmp_path / "taken").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "told"),
+    [
+        ("recipe/glyphs/protonet.yaml", b"optimizer: {lr: 0.5}", "name of a built-in"),
+        ("method/mine.yaml", "# café".encode("cp1252"), "not UTF-8"),
+        ("method/mine.yaml", b"a: [", "not valid YAML"),
+        ("method/mine.yaml", b"words", "key: value"),
+        ("experiment/mine.yaml", "# @package _global_".encode("utf-8-sig"), "byte order mark"),
+    ],
+)
+def test_a_users_config_file_that_would_not_work(refused, tmp_path, name, content, told):
+    path = tmp_path / "configs" / name
+    path.parent.mkdir(parents=True)
+    path.write_bytes(content)
+    message = refused("train", *TINY, "--config-dir", "configs")
+    assert str(path) in message
+    assert told in message

@@ -60,3 +60,8 @@ def test_a_paper_experiment_owes_nothing_to_the_fast_recipe_and_yields_to_what_i
     assert (settings.schedule.name, settings.method["zero_head"], settings.optimizer.lr) == ("constant", False, 1e-3)
     assert (settings.choices.backbone, settings.train.tasks_per_step, settings.train.steps) == ("conv4_strided", 32, 3)
     assert settings_of("experiment=omniglot_maml_paper", "backbone=conv4").choices.backbone == "conv4"
+
+
+@pytest.mark.parametrize("dataset", ["glyphs", "omniglot", "cifar_fs", "mini_imagenet"])
+def test_no_recipe_tests_maml_with_fewer_steps_than_the_user_trains_it_with(dataset):
+    assert settings_of("method=maml", f"dataset={dataset}", "method.inner_steps=12").method["test_inner_steps"] == 12

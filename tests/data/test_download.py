@@ -130,3 +130,10 @@ def test_an_ilsvrc_tree_gets_ravis_lists_from_the_mirror(server, cli, tmp_path, 
     where = ("dataset.root=tree", "dataset.layout=ilsvrc", f"dataset.mirror='{server.url}'")
     assert "ilsvrc" in cli("prepare", "dataset=mini_imagenet", *where, "dataset.allow_incomplete=true").out
     assert len(server.asked) == 3
+
+
+def test_nothing_is_fetched_for_a_layout_that_the_download_does_not_have(server, refused):
+    assert "layout=hdf5" in refused(
+        "prepare", "dataset=mini_imagenet", "dataset.layout=hdf5", f"dataset.mirror='{server.url}'"
+    )
+    assert server.asked == []

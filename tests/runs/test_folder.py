@@ -29,6 +29,9 @@ def test_other_settings_in_the_same_folder_are_refused_with_the_difference(refus
     message = refused("train", *TINY, "method=maml", "run_dir=run", "seed=3", "method.inner_steps=2")
     assert "seed: 0 there, 3 here" in message
     assert "method.inner_steps: 5 there, 2 here" in message
+    assert "fewshot eval" in refused(
+        "train", *TINY, "method=maml", "method.inner_steps=5", "run_dir=run", "eval.split=val"
+    )
     assert "ProtoNet here" in refused("train", *TINY, "run_dir=run")
 
 
@@ -43,10 +46,11 @@ def test_restart_sets_each_old_run_aside_whole_and_leaves_the_users_files():
     assert Path("run/notes.txt").read_text() == "mine"
 
 
+@pytest.mark.parametrize("restart", ["true", "false"])
 @pytest.mark.parametrize("name", ["results.json", "config.yaml"])
-def test_a_foreign_file_is_not_overwritten(refused, name):
+def test_a_foreign_file_is_neither_overwritten_nor_moved(refused, name, restart):
     Path(name).write_text("mine: 1")
-    assert name in refused("train", *TINY, "run_dir=.")
+    assert name in refused("train", *TINY, "run_dir=.", f"restart={restart}")
     assert Path(name).read_text() == "mine: 1"
 
 

@@ -4,7 +4,11 @@ defaults:
   - /backbone: conv4_strided
   - _self_
 
-method: {inner_steps: 1, test_inner_steps: 3, inner_lr: 0.4, zero_head: true}
+method:
+  inner_steps: 1
+  test_inner_steps: ${fewshot.max:3,${method.inner_steps}}
+  inner_lr: 0.4
+  zero_head: true
 episode: {train_query: 1}
 train: {tasks_per_step: 8}
 optimizer: {lr: 3e-3}

@@ -4,6 +4,9 @@ defaults:
   - /backbone: conv4_32
   - _self_
 
-method: {inner_steps: 5, test_inner_steps: 10, inner_lr: 0.05}
+method:
+  inner_steps: 5
+  test_inner_steps: ${fewshot.max:10,${method.inner_steps}}
+  inner_lr: 0.05
 train: {steps: 60000, tasks_per_step: 4, val_every: 2000}
 optimizer: {clip_value: 10}

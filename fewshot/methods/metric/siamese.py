@@ -7,6 +7,8 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import best_of_each_class, same_class
 
+_TASKS_AT_ONCE = 16
+
 
 class Siamese(EmbeddingMethod):
     """Siamese networks (Koch, Zemel and Salakhutdinov 2015).
@@ -38,6 +40,9 @@ class Siamese(EmbeddingMethod):
         return F.binary_cross_entropy_with_logits(logits, same, weights / 2, reduction="sum")
 
     def _pair_logits(self, episode: Episode) -> Tensor:
-        # One support example at a time: all differences at once would take queries x supports x features.
-        pairs = [self.verifier((episode.query - example).abs()) for example in episode.support.split(1, dim=1)]
-        return torch.cat(pairs, dim=-1)
+        # A few tasks and one support example at a time, so that the differences stay in cache.
+        groups = zip(episode.query.split(_TASKS_AT_ONCE), episode.support.split(_TASKS_AT_ONCE), strict=True)
+        return torch.cat([self._verdicts(query, support) for query, support in groups])
+
+    def _verdicts(self, query: Tensor, support: Tensor) -> Tensor:
+        return torch.cat([self.verifier((query - example).abs()) for example in support.split(1, dim=1)], dim=-1)

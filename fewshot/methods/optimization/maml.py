@@ -20,8 +20,8 @@ class MAML(Learner):
     `false` they are normalised by the support set's, in training too, and do not see each other.
 
     Departures: the inner loss is the mean over the support set, where the authors' code has `way` times that,
-    so their rate of 0.4 at 5 ways is `inner_lr=2`. Batch norm has a scale as well as a shift. `zero_head`
-    starts the head at zero and not at random.
+    so their rate of 0.4 at 5 ways is `inner_lr=2`. Batch norm has a scale as well as a shift. The weights
+    start as torch's do, and `zero_head` starts the head at zero.
     """
 
     test_options = ("test_inner_steps", "inner_lr", "inner_clip", "transductive")

@@ -24,7 +24,7 @@ class Reptile(Learner):
     alone in a batch with the support set, as in the paper.
 
     Departure: tasks that run side by side start from the same second moments and leave their mean behind,
-    where the authors' code runs them one after the other.
+    where the authors' code runs them one after the other. All tasks share one order of minibatches.
     """
 
     trains_on = "support_sets"

@@ -54,3 +54,11 @@ def test_the_real_copy_is_whole_and_split_64_16_20(real_data, tmp_path):
     sizes = {name: split.sizes.tolist() for name, split in data.splits.items()}
     assert sizes == {"train": [600] * 64, "val": [600] * 16, "test": [600] * 20}
     assert data.caveats == []
+
+
+def test_a_folder_copied_beside_itself_is_refused(refused, tmp_path):
+    layouts.class_folders(tmp_path / "copy", IMAGES)
+    shutil.copytree(tmp_path / "copy" / "test", tmp_path / "copy" / "test (1)")
+    assert "same images twice" in refused(
+        "prepare", "dataset=cifar_fs", "dataset.root=copy", "dataset.allow_incomplete=true"
+    )

@@ -3,6 +3,7 @@
 Whatever split a copy claims, a class goes where the packaged lists put it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -64,6 +65,11 @@ class MiniImageNet(Benchmark):
         }
         if self.layout == "auto":
             return next(filter(None, (read() for read in readers.values())), None)
-        if found := readers[self.layout]():
-            return found
-        raise UsageError(f"{root} holds no copy in dataset.layout={self.layout}. Try dataset.layout=auto.")
+        return readers[self.layout]()
+
+    def fetch(self, files: Sequence[Download], folder: Path, problem: str, cure: str) -> None:
+        if files is self.downloads and self.layout not in ("auto", "cache_pickles"):
+            raise UsageError(
+                f"{problem} in dataset.layout={self.layout}. Check dataset.root, or try dataset.layout=auto."
+            )
+        super().fetch(files, folder, problem, cure)
