@@ -18,6 +18,7 @@ from fewshot.data.episode import Episode
 from fewshot.errors import RunError
 from fewshot.logs import log
 from fewshot.methods.base import Method
+from fewshot.methods.functional import run_with
 
 Tensors = dict[str, Tensor]
 
@@ -65,7 +66,7 @@ class CompiledBackward:
     def _compiled(self, module: _Loss, like: Episode, share: float, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         def step(parameters: Tensors, state: Tensors, inputs: Any, labels: Tensor) -> Any:
             parameters = {name: value.detach().requires_grad_() for name, value in parameters.items()}
-            loss = share * torch.func.functional_call(module, parameters | state, (replace(like, **inputs), labels))
+            loss = share * run_with(module, parameters | state, replace(like, **inputs), labels)
             return loss.detach(), torch.autograd.grad(loss, list(parameters.values()), allow_unused=True)
 
         def on_a_copy_of_the_state(run: Callable[..., Any]) -> Any:

@@ -67,19 +67,6 @@ def trainable(module: nn.Module) -> Parameters:
     return {name: parameter for name, parameter in module.named_parameters() if parameter.requires_grad}
 
 
-def run_with(module: nn.Module, parameters: Parameters, inputs: Tensor) -> Tensor:
-    """`module(inputs)` with `parameters` in place of its own."""
-    replacements = {module.get_parameter(name): value for name, value in parameters.items()}
-    # torch's own tying swaps a layer that has two names twice, and then puts the wrong tensor back.
-    places = {
-        name: replacements[parameter]
-        for path, layer in module.named_modules()
-        for name, parameter in layer.named_parameters(path, recurse=False)
-        if parameter in replacements
-    }
-    return torch.func.functional_call(module, places, (inputs,), tie_weights=False)
-
-
 def minibatches(examples: int, size: int | None, steps: int, *, full: bool = False) -> list[Tensor | slice]:
     """Which support examples each step sees: epoch after epoch, each in a new order.
 

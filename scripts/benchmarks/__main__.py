@@ -9,7 +9,7 @@ import torch
 
 from benchmarks import ours
 from benchmarks.cases import CASES, MAML, PROTONET_TESTING
-from benchmarks.side import Side, Work
+from benchmarks.side import Side, matrix_product
 from fewshot.engine.devices import pick_device
 from fewshot.errors import RunError, UsageError
 from fewshot.reporting.tables import aligned
@@ -18,11 +18,6 @@ from fewshot.runs.provenance import hardware
 _SECONDS_A_TURN = 1.0
 _MATRIX_SIZE = {"cpu": 2048, "cuda": 8192}
 _HEADER = ["work", "peer", "ours ms", "peer ms", "ratio (range)", "ours MB", "peer MB", "of matmul rate", "difference"]
-
-
-def matrix_product(device: torch.device) -> Work:
-    matrix = torch.randn(_MATRIX_SIZE[device.type], _MATRIX_SIZE[device.type], device=device)
-    return Work(lambda: matrix @ matrix)
 
 
 def compare(name: str, device: torch.device, rounds: int, products: Side) -> list[list[str]]:
@@ -74,7 +69,7 @@ def main() -> None:
 
     device = pick_device(asked.device, "fp32")
     rows = [_HEADER]
-    with Side(matrix_product, device) as products:
+    with Side(matrix_product, _MATRIX_SIZE[device.type], device) as products:
         rate = 2 * _MATRIX_SIZE[device.type] ** 3 / products.seconds(_SECONDS_A_TURN)
         print(f"{hardware(device)}, torch {torch.__version__}, matrix products at {rate / 1e9:.0f} GFLOP/s")
         for name in (name for name in asked.work if name in CASES):

@@ -19,6 +19,11 @@ class Work:
     share: float = 1.0  # of the whole that `run` does: a peer's episodes all cost the same, so a sample will do
 
 
+def matrix_product(size: int, device: torch.device) -> Work:
+    matrix = torch.randn(size, size, device=device)
+    return Work(lambda: matrix @ matrix)
+
+
 class Side:
     def __init__(self, make: Callable[..., Work], *arguments: Any) -> None:
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))

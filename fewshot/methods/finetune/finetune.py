@@ -13,8 +13,9 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head, HeadKind, random_weight
 from fewshot.methods.finetune.pretrained import Pretrained
+from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import class_means
-from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, run_with, trainable
+from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, trainable
 
 
 class Finetune(Pretrained):

@@ -6,7 +6,8 @@ from torch import Tensor, nn
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import TaskNorm, use_task_norms
 from fewshot.methods.base import Method, Setup
-from fewshot.methods.inner_loop import Parameters, run_with, trainable
+from fewshot.methods.functional import run_with
+from fewshot.methods.inner_loop import Parameters, trainable
 
 
 class Learner(Method):

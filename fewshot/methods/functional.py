@@ -1,0 +1,20 @@
+"""A module as a function of its weights."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def run_with(module: nn.Module, tensors: Mapping[str, Tensor], *inputs: Any) -> Tensor:
+    """`module(*inputs)` with `tensors` in place of its parameters and buffers of those names."""
+    # torch's own tying swaps a layer that has two names twice, and then puts the wrong tensor back.
+    places = {
+        name: tensor
+        for path, layer in module.named_modules()
+        for name, tensor in (*layer.named_parameters(path, recurse=False), *layer.named_buffers(path, recurse=False))
+    }
+    replacements = {id(places[name]): value for name, value in tensors.items()}
+    swapped = {name: replacements[id(tensor)] for name, tensor in places.items() if id(tensor) in replacements}
+    return torch.func.functional_call(module, swapped, inputs, tie_weights=False)
