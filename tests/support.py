@@ -4,7 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -138,6 +138,11 @@ def random_episode(*example_shape, tasks=2, way=3, shot=2, query=2):
         return torch.randn(tasks, way * each, *example_shape, dtype=torch.float64)
 
     return Episode(examples(shot), labels(shot), examples(query), way), labels(query)
+
+
+def in_float64(episode):
+    """Rounding then cannot pass for an effect, nor hide one."""
+    return replace(episode, support=episode.support.double(), query=episode.query.double())
 
 
 def hand_episode(support, labels, query):

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 BatchNorm = nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d
 
@@ -16,15 +15,15 @@ class TaskNorm(nn.Module):
         self.measured: int | None = None  # take the statistics from this many leading examples; None for all
 
     def forward(self, inputs: Tensor) -> Tensor:
-        inputs = inputs.to(torch.promote_types(inputs.dtype, torch.float32))
-        if self.measured is None and len(inputs) > 1:
-            return F.batch_norm(inputs, None, None, self.weight, self.bias, training=True, eps=self.eps)
-        values = inputs.movedim(1, -1)
-        variance, mean = torch.var_mean(values[: self.measured].flatten(0, -2), dim=0, correction=0)
-        values = (values - mean) * (variance + self.eps).rsqrt()
-        if self.weight is not None:
-            values = values * self.weight + self.bias
-        return values.movedim(-1, 1)
+        # Not `F.batch_norm`: mapped over tasks, it moves the task axis inwards and so copies its input.
+        values = inputs.to(torch.promote_types(inputs.dtype, torch.float32)).movedim(1, -1)
+        over = tuple(range(values.ndim - 1))
+        centred = values - values[: self.measured].mean(over)
+        measured = centred[: self.measured]
+        scale = ((measured * measured).mean(over) + self.eps).rsqrt()
+        if self.weight is None:
+            return (centred * scale).movedim(-1, 1)
+        return torch.addcmul(self.bias, centred, self.weight * scale).movedim(-1, 1)
 
 
 def use_task_norms(module: nn.Module) -> None:

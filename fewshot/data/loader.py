@@ -58,7 +58,7 @@ class Loader:
         pixels = source[self.tensor(rows)] if isinstance(source, Tensor) else self.tensor(source[rows])
         if split.quarter_turns is not None:
             places = self._turned_places[self.tensor(split.quarter_turns[examples])]
-            pixels = pixels.flatten(1, 2).take_along_dim(places[..., None], dim=1).view(pixels.shape)
+            pixels = pixels.flatten(1, 2).gather(1, places[..., None].expand(-1, -1, pixels.shape[3])).view_as(pixels)
         return pixels.permute(0, 3, 1, 2) / 255
 
     def _normalised(self, images: Tensor) -> Tensor:

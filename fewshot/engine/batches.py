@@ -40,7 +40,9 @@ class Batches:
             )
             return
         tasks = range(step * train.tasks_per_step, (step + 1) * train.tasks_per_step)
-        suitable = chunks.tasks_of_inputs(self.shape.examples, self.loader.example_shape, self.loader.device)
+        suitable = chunks.tasks_of_inputs(
+            self.shape.examples, self.loader.example_shape, self.loader.device, train.compile
+        )
         for chunk in chunks.chunked(tasks, train.tasks_per_chunk or suitable):
             draw = draw_episodes(self.split, self.shape, seed, chunk, purpose="training")
             yield *self.loader.episode(self.split, draw, augmentation), len(chunk) / len(tasks)

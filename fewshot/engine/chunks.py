@@ -11,14 +11,17 @@ import torch
 
 # Input values in a chunk.
 _INPUT_BUDGET = {"cpu": 2**19, "cuda": 2**23}
+# A compiled step costs little to start, so on a CPU its chunks can be small enough to stay in cache.
+_COMPILED_INPUT_BUDGET = {"cpu": 2**16, "cuda": 2**23}
 _FEATURE_BUDGET = {"cpu": 2**23, "cuda": 2**26}
 _EMBEDDING_BUDGET = {"cpu": 2**16, "cuda": 2**22}
 # Each task of a gradient method holds its own copy of the weights.
 _MOST_TASKS = {"cpu": 32, "cuda": 64}
 
 
-def tasks_of_inputs(examples: int, example_shape: Sequence[int], device: torch.device) -> int:
-    fitting = _INPUT_BUDGET[device.type] // (examples * math.prod(example_shape))
+def tasks_of_inputs(examples: int, example_shape: Sequence[int], device: torch.device, compiled: bool = False) -> int:
+    budget = _COMPILED_INPUT_BUDGET if compiled else _INPUT_BUDGET
+    fitting = budget[device.type] // (examples * math.prod(example_shape))
     # A power of two divides the usual numbers of tasks, so a compiled step needs one program.
     return min(2 ** int(math.log2(max(1, fitting))), _MOST_TASKS[device.type])
 

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from fewshot.data.episode import Episode
+from fewshot.engine.products import ConvolutionsAsProducts
 from fewshot.errors import RunError
 from fewshot.logs import log
 from fewshot.methods.base import Method
@@ -66,7 +67,8 @@ class CompiledBackward:
     def _compiled(self, module: _Loss, like: Episode, share: float, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         def step(parameters: Tensors, state: Tensors, inputs: Any, labels: Tensor) -> Any:
             parameters = {name: value.detach().requires_grad_() for name, value in parameters.items()}
-            loss = share * run_with(module, parameters | state, replace(like, **inputs), labels)
+            with ConvolutionsAsProducts():
+                loss = share * run_with(module, parameters | state, replace(like, **inputs), labels)
             return loss.detach(), torch.autograd.grad(loss, list(parameters.values()), allow_unused=True)
 
         def on_a_copy_of_the_state(run: Callable[..., Any]) -> Any:

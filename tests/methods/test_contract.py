@@ -24,6 +24,7 @@ from tests.support import (
     before_step,
     crash,
     experiment_of,
+    in_float64,
 )
 
 # Options that change how a method behaves enough to be held to the contract on their own.
@@ -66,12 +67,6 @@ def drawn(experiment, tasks=2):
     return experiment.loader.episode(split, draw_episodes(split, SHAPE, 0, range(tasks)))[0]
 
 
-def in_float64(experiment):
-    """Rounding then cannot pass for an effect, nor hide one."""
-    episode = drawn(experiment)
-    return experiment.method.double(), replace(episode, support=episode.support.double(), query=episode.query.double())
-
-
 def test_it_learns(chosen, results):
     fresh = experiment_of(*chosen, *LEARNING)
     [untrained] = evaluate(fresh.method, fresh.loader, fresh.data.splits["test"], [Shape(5, 1, 5)], 60, 0)
@@ -90,7 +85,7 @@ def test_evaluation_leaves_its_state_untouched(trained):
 
 @torch.no_grad()
 def test_permuting_the_queries_permutes_the_logits(trained):
-    method, episode = in_float64(trained)
+    method, episode = trained.method.double(), in_float64(drawn(trained))
     order = torch.randperm(episode.query.shape[1])
     logits = method(episode)
     assert logits.shape == (2, 15, 5)
@@ -99,7 +94,7 @@ def test_permuting_the_queries_permutes_the_logits(trained):
 
 @torch.no_grad()
 def test_the_transductive_flag_is_true_to_how_it_behaves(trained, results):
-    method, episode = in_float64(trained)
+    method, episode = trained.method.double(), in_float64(drawn(trained))
     few = 2 if method.transductive else 1  # batch statistics need two queries
     apart = method(replace(episode, query=episode.query[:, :few]))
     sees_other_queries = not torch.allclose(apart, method(episode)[:, :few], rtol=0, atol=1e-7)
@@ -108,7 +103,7 @@ def test_the_transductive_flag_is_true_to_how_it_behaves(trained, results):
 
 @torch.no_grad()
 def test_a_task_is_solved_alike_alone_and_beside_others(trained):
-    method, episode = in_float64(trained)
+    method, episode = trained.method.double(), in_float64(drawn(trained))
     second = replace(episode, **{name: getattr(episode, name)[1:] for name in ("support", "support_labels", "query")})
     torch.testing.assert_close(method(second), method(episode)[1:])
 
