@@ -19,7 +19,7 @@ train:
   batch_size: 64            # for methods that train on plain batches
   val_every: 500            # steps between validations; 0 keeps the last step unvalidated
   val_episodes: 500
-  compile: false            # compile the step, which takes minutes once; it pays for MAML and Reptile
+  compile: false            # compile the step, which takes minutes once; it pays for MAML
   checkpoint_seconds: 60    # between saves, besides those after each validation and on a signal
 
 optimizer:

@@ -122,11 +122,13 @@ class Adam:
         taken, first, second = state[0] + 1, gradients, {}
         if self.beta1:
             first = {name: state[1][name].lerp(gradient, 1 - self.beta1) for name, gradient in gradients.items()}
-        rate, correction = self.lr / (1 - self.beta1**taken), 1 - self.beta2**taken
+        # The bias corrections go into two numbers, which saves passes over every task's weights.
+        correction = (1 - self.beta2**taken) ** 0.5
+        rate, epsilon = self.lr * correction / (1 - self.beta1**taken), 1e-8 * correction
         updated = {}
         for name, gradient in gradients.items():
             second[name] = torch.addcmul(self.beta2 * state[2][name], gradient, gradient, value=1 - self.beta2)
-            updated[name] = parameters[name] - rate * first[name] / ((second[name] / correction).sqrt() + 1e-8)
+            updated[name] = torch.addcdiv(parameters[name], -rate * first[name], second[name].sqrt() + epsilon)
         return updated, (taken, first, second)
 
 

@@ -10,6 +10,6 @@ method:
   inner_lr: 0.4
   zero_head: true
 episode: {train_query: 1}
-train: {steps: 3000, tasks_per_step: 8, val_every: 1000, val_episodes: 200}
+train: {steps: 4000, tasks_per_step: 8, val_every: 1000, val_episodes: 200}
 optimizer: {lr: 3e-3}
 schedule: {name: cosine, warmup: 0.05}
