@@ -50,10 +50,11 @@ def textbook_network(settings: Settings) -> nn.Sequential:
 
 
 def protonet_loss(network: nn.Module, _settings: Settings, task: Task) -> Tensor:
-    model = PrototypicalNetworks(network)
-    model.process_support_set(*task[:2])
-    # EasyFSL leaves the distance unsquared, unlike the paper.
-    return F.cross_entropy(-model(task[2]).square(), task[3])
+    # The paper's code has one batch and a squared distance. EasyFSL would have two batches, and takes the root.
+    support, query = network(torch.cat([task[0], task[2]])).tensor_split([len(task[0])])
+    model = PrototypicalNetworks()
+    model.process_support_set(support, task[1])
+    return F.cross_entropy(-model(query).square(), task[3])
 
 
 def higher_loss(network: nn.Module, settings: Settings, task: Task) -> Tensor:

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import pytest
 import torch
 from torch import nn
@@ -27,9 +29,29 @@ def test_it_agrees_with_its_layers_in_turn_up_to_the_second_derivative(backbone,
         assert_close(fast, plain)
 
 
-def test_in_float32_it_stays_accurate_for_an_edge_filter_on_smooth_bright_images():
+@pytest.mark.parametrize("shape", [(1, 12, 12), (3, 9, 11)])
+@pytest.mark.parametrize("backbone", [Conv4, StridedConv4])
+def test_under_plain_batch_norm_it_agrees_in_outputs_gradients_and_running_statistics(backbone, shape):
+    block = backbone(shape, width=4).blocks[0].double()
+    nn.init.normal_(block[1].weight)
+    nn.init.normal_(block[1].bias)
+    images = torch.rand(5, *shape).double()
+
+    def outcome(network):
+        maps = network(images)
+        gradients = torch.autograd.grad(maps.sin().sum(), list(network.parameters()))
+        return maps, *gradients, *network.buffers(), network.eval()(images)
+
+    in_turn = nn.Sequential(*deepcopy(block))
+    for fast, plain in zip(outcome(block), outcome(in_turn), strict=True):
+        assert_close(fast, plain)
+
+
+@pytest.mark.parametrize("within_a_task", [True, False])
+def test_in_float32_it_stays_accurate_for_an_edge_filter_on_smooth_bright_images(within_a_task):
     block = Conv4((3, 84, 84), width=2).blocks[0]
-    use_task_norms(block)
+    if within_a_task:
+        use_task_norms(block)
     block[0].weight.data -= block[0].weight.mean((1, 2, 3), keepdim=True)
     images = 2 + nn.functional.interpolate(torch.randn(20, 3, 4, 4), size=84, mode="bicubic")
     fast = block(images)
