@@ -23,9 +23,9 @@ train:
   checkpoint_seconds: 60    # between saves, besides those after each validation and on a signal
 
 optimizer:
-  name: adam                # adam, adamw or sgd
+  name: adam                # adam, adamw, muon or sgd
   lr: 1e-3
-  momentum: 0.9             # beta1, for Adam
+  momentum: 0.9             # beta1, for Adam and Muon
   weight_decay: 0
   clip_norm: null
   clip_value: null

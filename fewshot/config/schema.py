@@ -44,7 +44,7 @@ class TrainSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class OptimizerSettings:
-    name: Literal["adam", "adamw", "sgd"]
+    name: Literal["adam", "adamw", "muon", "sgd"]
     lr: Positive
     momentum: Fraction
     weight_decay: NonNegative

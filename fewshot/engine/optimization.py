@@ -6,11 +6,14 @@ import torch
 from torch import nn
 
 from fewshot.config.schema import OptimizerSettings, ScheduleSettings
+from fewshot.engine.muon import Muon
 
 
 def build_optimizer(parameters: list[nn.Parameter], settings: OptimizerSettings) -> torch.optim.Optimizer:
     if settings.name == "sgd":
         return torch.optim.SGD(parameters, settings.lr, settings.momentum, weight_decay=settings.weight_decay)
+    if settings.name == "muon":
+        return Muon(parameters, settings.lr, settings.momentum, settings.weight_decay)
     adam = torch.optim.AdamW if settings.name == "adamw" else torch.optim.Adam
     return adam(parameters, settings.lr, (settings.momentum, 0.999), weight_decay=settings.weight_decay, fused=True)
 
