@@ -20,4 +20,5 @@ def hardware(device: torch.device) -> str:
     description = Path("/proc/cpuinfo")
     lines = description.read_text().splitlines() if description.exists() else []
     models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return f"{next(models, platform.machine())}, {torch.get_num_threads()} threads"
+    threads = torch.get_num_threads()
+    return f"{next(models, platform.machine())}, {threads} thread{'s' * (threads > 1)}"

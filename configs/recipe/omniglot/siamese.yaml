@@ -1,4 +1,8 @@
 # @package _global_
-# ProtoNet's recipe, not the paper's.
+# A shorter form of ProtoNet's recipe, not the paper's.
 defaults:
   - /recipe/omniglot/protonet
+  - _self_
+
+episode: {train_way: 60}
+train: {steps: 2000, val_every: 500}
