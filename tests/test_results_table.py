@@ -1,7 +1,7 @@
 import pytest
 
 import fewshot
-from scripts.results_table import PAGE, with_rows
+from results_table import PAGE, with_rows
 
 RESULTS = {
     "results": [{"way": 5, "shot": 1, "accuracy": 0.5, "ci95": 0.0123}],
