@@ -50,6 +50,7 @@ eval:
   split: test
   seed: 0                   # picks the validation and test episodes, whatever `seed` is
   checkpoint: best          # best or last
+  per_query: false          # write a row for each query to queries.csv
   tasks_per_chunk: null
 
 seed: 0                     # initial weights, training episodes, augmentation
@@ -66,5 +67,4 @@ hydra:
   run:
     dir: .
   sweep:
-    dir: outputs/sweeps/${now:%Y-%m-%d_%H-%M-%S}
     subdir: .

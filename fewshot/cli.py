@@ -11,12 +11,13 @@ from fewshot.commands.listing import listing
 from fewshot.config.catalog import Catalog
 from fewshot.errors import Interrupted, RunError, UsageError, did_you_mean
 
-VERBS = ("train", "eval", "prepare", "list")
+VERBS = ("train", "eval", "report", "prepare", "list")
 HELP = """\
 usage: fewshot VERB [key=value ...] [-m] [--cfg job] [--config-dir DIR]
 
   train     train, keep the best on validation, test, and print accuracy by way and shot
   eval      test a run again (run=RUN), or a method that needs no training
+  report    gather runs into tables, plots and a page (runs=DIR out=DIR)
   prepare   fetch, check and decode a data set
   list      show the methods, data sets, backbones and experiments
 
@@ -24,6 +25,8 @@ examples:
   fewshot train                                  generated data, under a minute
   fewshot train method=maml dataset=omniglot
   fewshot train -m method=protonet,maml seed=0,1,2
+  fewshot train -m seed=0,1,2 hydra/launcher=slurm --detach
+  fewshot report runs=outputs out=report
   fewshot eval run=RUN 'eval.ways=[5,20]' 'eval.shots=[1,5]'
   fewshot train method=maml --cfg job            every key with its value, and no training
 
@@ -56,12 +59,16 @@ def _dispatch(arguments: list[str]) -> None:
     if verb not in VERBS:
         advice = did_you_mean(verb, VERBS)
         raise UsageError(f"There is no verb '{verb}'.{advice} The verbs are {', '.join(VERBS)}.")
-    flags, overrides, catalog = _sorted_out(verb, rest)
+    if verb == "report":
+        from fewshot.commands.report import report
+
+        return print(report(rest))
+    flags, overrides, catalog = _sorted_out(verb, [word for word in rest if word != "--detach"])
     if verb == "list":
         return print(listing(catalog))
-    from fewshot.commands.hydra_main import run_with_hydra
+    from fewshot.commands.jobs import run_jobs
 
-    return run_with_hydra(verb, flags, overrides, catalog)
+    return run_jobs(verb, flags, overrides, catalog, detach="--detach" in rest)
 
 
 def _sorted_out(verb: str, arguments: list[str]) -> tuple[list[str], list[str], Catalog]:

@@ -17,8 +17,11 @@ class Interrupted(KeyboardInterrupt):
     """A signal asked us to stop. Not an `Exception`, so a sweep stops too and does not start its next job."""
 
     def __init__(self, signal_number: int) -> None:
-        super().__init__(f"stopped by {signal.Signals(signal_number).name}")
+        super().__init__(signal_number)  # its only argument, so that it can be sent to another process
         self.signal_number = signal_number
+
+    def __str__(self) -> str:
+        return f"stopped by {signal.Signals(self.signal_number).name}"
 
 
 def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from fewshot.placement import placement
+
 log = logging.getLogger("fewshot")
 log.setLevel(logging.INFO)
 
@@ -16,7 +18,8 @@ class _AboveProgressBar(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # A closed terminal must not keep a run from saving.
         with suppress(OSError):
-            tqdm.write(self.format(record), file=sys.stderr)
+            if placement().rank == 0 or record.levelno >= logging.ERROR:
+                tqdm.write(self.format(record), file=sys.stderr)
 
 
 class _RunLog(logging.FileHandler):
@@ -36,8 +39,10 @@ def _handled_by(handler: logging.Handler) -> Iterator[None]:
 
 
 @contextmanager
-def log_to_stderr() -> Iterator[None]:
-    with _handled_by(_AboveProgressBar()):
+def log_to_stderr(prefix: str = "") -> Iterator[None]:
+    handler = _AboveProgressBar()
+    handler.setFormatter(logging.Formatter(f"{prefix}%(message)s"))
+    with _handled_by(handler):
         yield
 
 

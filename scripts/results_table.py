@@ -10,28 +10,27 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 import fewshot
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
+from fewshot.config.flat import flattened
+from fewshot.config.job import plain_values
+from fewshot.report.published import published_figures
+from fewshot.reporting.tables import percent_with_interval, setting_name
 
-HERE = Path(__file__).resolve().parent
-PAGE = HERE.parent / "docs" / "results.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "results.md"
 SETTINGS = ("5w1s", "5w5s", "20w1s", "20w5s")
 COLUMNS = ("`experiment=`", *SETTINGS, "Transductive", "Training", "Hardware")
 
 
 def row(name: str, results: Mapping[str, Any] | None) -> str:
-    choices = compose_job([f"experiment={name}"], Catalog()).settings.choices
-    published = yaml.safe_load((HERE / "published.yaml").read_bytes()).get(choices.dataset, {}).get(choices.method, {})
+    settings = compose_job([f"experiment={name}"], Catalog()).settings
+    published = published_figures(flattened(plain_values(settings)) | vars(settings.choices))
     ours, about = {}, ["", "not yet run", ""]
     if results:
         if results["notes"]:
             raise fewshot.UsageError(f"{name} stays out of the table. {' '.join(results['notes'])}")
-        ours = {
-            f"{r['way']}w{r['shot']}s": f"{100 * r['accuracy']:.2f} ± {100 * r['ci95']:.2f}" for r in results["results"]
-        }
+        ours = {setting_name(each): percent_with_interval(each) for each in results["results"]}
         about = [
             "yes" if results["transductive"] else "no",
             f"{results['train_seconds'] / 60:.1f} min",

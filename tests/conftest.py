@@ -36,7 +36,7 @@ def private_folders_and_no_network(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FEWSHOT_DATA", str(tmp_path_factory.mktemp("data")))
         patch.setenv("FEWSHOT_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads crawl when other tests hold the cores
+        patch.setenv("OMP_NUM_THREADS", "1")  # for the processes that tests start
         for proxy in [name for name in os.environ if name.lower().endswith("_proxy")]:
             patch.delenv(proxy)
         patch.setattr(socket, "getaddrinfo", loopback_only)

@@ -1,5 +1,7 @@
 """Small settings and helpers that many tests share."""
 
+import itertools
+import re
 import subprocess
 import sys
 import time
@@ -165,3 +167,16 @@ def assert_holds(data, images):
         for label, class_name in enumerate(split.classes):
             found = sorted(image.tobytes() for image in data.pixels[split.rows[split.labels == label]])
             assert found == sorted(image.tobytes() for image in images[name][class_name])
+
+
+def table_of(output):
+    """The rows of the aligned table that a sweep prints, by its column names."""
+    head, *lines = output.splitlines()
+    starts = [match.start() for match in re.finditer(r"(?<!\S)(?<!\S )\S", head)]
+    spans = list(zip(starts, [*starts[1:], None], strict=True))
+    rows = itertools.takewhile(lambda line: re.match(r"job\d+  ", line), lines)
+    return [{head[start:end].strip(): row[start:end].strip() for start, end in spans} for row in rows]
+
+
+def states_of(output):
+    return [row["state"] for row in table_of(output)]

@@ -1,5 +1,7 @@
 # @package _global_
-# The default recipe, for two cores
+# The default recipe, compiled
 defaults:
   - override /dataset: omniglot
   - override /method: reptile
+
+train: {compile: true}

@@ -11,6 +11,9 @@ class Backbone(nn.Module, ABC):
     The size of its features is measured with a trial input, never declared.
     """
 
+    # The name of the weights that it starts from, if they were trained elsewhere. Results and reports say so.
+    pretrained: str | None = None
+
     @abstractmethod
     def forward(self, inputs: Tensor) -> Tensor:
         """[examples, ...] -> [examples, features]"""

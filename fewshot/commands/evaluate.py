@@ -3,16 +3,16 @@
 import hashlib
 
 from fewshot.commands.checks import evaluation_grid, require_head_trained, require_only_test_options
-from fewshot.commands.experiment import build_experiment
+from fewshot.commands.claiming import built_on_all_ranks, run_folder
 from fewshot.commands.idle_keys import idle_on_trained_run, idle_without_training
 from fewshot.commands.scoring import score_and_record
 from fewshot.config.job import Job
-from fewshot.engine.signals import deferred_signals
 from fewshot.errors import UsageError
 from fewshot.hashing import DIGITS
-from fewshot.runs.folder import checkpoints_of, claim
+from fewshot.runs.folder import checkpoints_of
+from fewshot.runs.layout import CONFIG
 from fewshot.runs.results import Results, is_finished
-from fewshot.runs.stored_config import CONFIG, StoredConfig, read_config
+from fewshot.runs.stored_config import StoredConfig, read_config
 
 
 def evaluate(job: Job) -> Results:
@@ -25,7 +25,7 @@ def evaluate(job: Job) -> Results:
             raise UsageError(f"{job.run} has no {settings.eval.checkpoint} checkpoint yet. Let it train on{other}.")
         checkpoint = checkpoints.load(settings.eval.checkpoint)
         weights_id = hashlib.sha256(checkpoints.path(settings.eval.checkpoint).read_bytes()).hexdigest()[:DIGITS]
-    experiment = build_experiment(settings)
+    experiment = built_on_all_ranks(job)
     if job.run and checkpoint:
         require_only_test_options(experiment, job.typed)
         job.refuse_typed(idle_on_trained_run(experiment))
@@ -40,7 +40,7 @@ def evaluate(job: Job) -> Results:
         job.refuse_typed(idle_without_training(experiment))
     grid = evaluation_grid(experiment)
 
-    with deferred_signals(), claim(StoredConfig(settings, experiment.data.fingerprint, "eval", weights_id)) as folder:
+    with run_folder(job, StoredConfig(settings, experiment.data.fingerprint, "eval", weights_id)) as folder:
         run = str(job.run) if job.run else None
         results = score_and_record(experiment, grid, checkpoint, folder, notes=notes, run=run)
     return results | {"run_dir": str(folder)}

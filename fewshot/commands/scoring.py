@@ -6,9 +6,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from fewshot import ranks
+from fewshot.commands.details import EPISODES_TO_PICTURE, hardest_classes, write_details
 from fewshot.commands.experiment import Experiment
 from fewshot.data.sampling import Shape
-from fewshot.engine.evaluator import Score, evaluate
+from fewshot.engine.evaluator import evaluate
+from fewshot.engine.tally import Score
 from fewshot.reporting.statistics import ci95
 from fewshot.runs import provenance
 from fewshot.runs.checkpoints import Checkpoint
@@ -20,21 +23,24 @@ UNTRAINED = "Untrained: the weights are as they were initialised."
 def score_and_record(
     experiment: Experiment, grid: Sequence[Shape], checkpoint: Checkpoint | None, folder: Path, **more: Any
 ) -> Results:
-    """Test `checkpoint`, or the untrained weights. `more` is added to the results, and its `notes` to the notes."""
+    """Test the weights, restored from `checkpoint` or untrained. `more` joins the results, its `notes` their notes."""
     settings, data, method = experiment.settings, experiment.data, experiment.method
-    if checkpoint:
-        checkpoint.restore(method)
     step = checkpoint.step if checkpoint else 0
     asked, started = settings.eval, time.monotonic()
     split = data.splits[asked.split]
-    scores = evaluate(method, experiment.loader, split, grid, asked.episodes, asked.seed, asked.tasks_per_chunk)
+    answers_of = asked.episodes if asked.per_query else EPISODES_TO_PICTURE
+    scores = evaluate(
+        method, experiment.loader, split, grid, asked.episodes, asked.seed, asked.tasks_per_chunk, answers_of
+    )
     untrained = [UNTRAINED] if step == 0 and method.trains_on != "nothing" else []
     results = {
         **vars(settings.choices),
         "seed": settings.seed,
         "step": step,
         "transductive": method.transductive,
+        "pretrained": method.backbone.pretrained,
         "results": [_row(score) for score in scores],
+        "hardest_classes": hardest_classes(experiment, scores[0]),
         "notes": [*data.caveats, *untrained, *more.pop("notes", ())],
         "selection": _selection(experiment, checkpoint),
         "data": {
@@ -49,13 +55,15 @@ def score_and_record(
         "eval_seed": asked.seed,
         "device": experiment.loader.device.type,
         "hardware": provenance.hardware(experiment.loader.device),
+        "ranks": ranks.count(),
         "precision": settings.precision,
         "versions": provenance.versions(),
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "eval_seconds": round(time.monotonic() - started, 1),
         **more,
     }
-    return write_results(folder, results, [score.accuracies.tolist() for score in scores])
+    ranks.on_first(lambda: write_details(experiment, scores, folder))
+    return ranks.on_first(lambda: write_results(folder, results))
 
 
 def _row(score: Score) -> dict[str, Any]:

@@ -1,56 +1,72 @@
 """`fewshot train`: train, keep the best on validation, test once."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
+from fewshot import ranks
 from fewshot.commands.checks import ShapeKeys, evaluation_grid, require_fit, require_head_trained, split_named
-from fewshot.commands.experiment import Experiment, build_experiment
+from fewshot.commands.claiming import built_on_all_ranks, run_folder
+from fewshot.commands.experiment import Experiment, load_data
 from fewshot.commands.idle_keys import idle_in_training
 from fewshot.commands.scoring import score_and_record
+from fewshot.commands.validation import validation_of
+from fewshot.config.flat import flattened
 from fewshot.config.job import Job, plain_values
 from fewshot.data.sampling import Shape, draw_episodes
 from fewshot.engine.batches import Batches, training_shape
-from fewshot.engine.evaluator import evaluate
-from fewshot.engine.signals import deferred_signals
 from fewshot.engine.trainer import Trainer
 from fewshot.errors import UsageError
 from fewshot.logs import log
+from fewshot.reporting.tables import setting_name
 from fewshot.runs.board import Board
-from fewshot.runs.folder import EVENTS, checkpoints_of, claim
-from fewshot.runs.identity import flattened
+from fewshot.runs.folder import checkpoints_of, folder_of
+from fewshot.runs.identity import differences
+from fewshot.runs.layout import EVENTS
 from fewshot.runs.results import Results, is_finished, read_results
-from fewshot.runs.stored_config import StoredConfig
+from fewshot.runs.stored_config import StoredConfig, read_config
 
 
 def train(job: Job) -> Results:
     settings = job.settings
-    experiment = build_experiment(settings)
+    experiment = built_on_all_ranks(job)
     job.refuse_typed(idle_in_training(experiment))
-    batches, validate, grid = training_batches(experiment), _validation(experiment), evaluation_grid(experiment)
+    batches, validation, grid = training_batches(experiment), validation_of(experiment), evaluation_grid(experiment)
 
-    with deferred_signals(), claim(StoredConfig(settings, experiment.data.fingerprint, "train")) as folder:
-        if is_finished(folder):
+    with run_folder(job, StoredConfig(settings, experiment.data.fingerprint, "train")) as folder:
+        if finished := ranks.on_first(lambda: read_results(folder) if is_finished(folder) else None):
             log.info("This run is finished. restart=true trains it anew.")
-            return read_results(folder) | {"run_dir": str(folder)}
+            return finished | {"run_dir": str(folder)}
         checkpoints = checkpoints_of(folder)
-        trainer = Trainer(experiment.method, batches, validate, settings, checkpoints)
-        _announce(experiment, batches, validate is not None)
+        trainer = Trainer(
+            experiment.method, batches, validation.accuracy if validation else None, settings, checkpoints
+        )
+        _announce(experiment, batches, validation is not None)
         board = Board(folder / EVENTS, trainer.step)
         if trainer.step == 0:
             _show_episode(experiment, board)
         trainer.run(board)
-        last = checkpoints.load("last")
+        last, chosen = ranks.on_first(lambda: (checkpoints.load("last"), checkpoints.load(settings.eval.checkpoint)))
+        chosen.restore(experiment.method)
         results = score_and_record(
             experiment,
             grid,
-            checkpoints.load(settings.eval.checkpoint),
+            chosen,
             folder,
             train_seconds=round(last.seconds, 1),
             validations=[{"step": step, "accuracy": value} for step, value in last.validations.items()],
+            adaptation=validation.adaptation_curve() if validation else [],
         )
-        metrics = {f"{r['split']}/{r['way']}w{r['shot']}s": r["accuracy"] for r in results["results"]}
+        metrics = {f"{r['split']}/{setting_name(r)}": r["accuracy"] for r in results["results"]}
         board.hyperparameters(flattened(plain_values(settings)), metrics, trainer.step)
     return results | {"run_dir": str(folder)}
+
+
+def finished_results(job: Job) -> Results | None:
+    """Without building the method, or asking for the device."""
+    config = StoredConfig(job.settings, load_data(job.settings).fingerprint, "train")
+    folder = folder_of(config, job.outputs)
+    if not is_finished(folder) or differences(read_config(folder), config):
+        return None
+    return read_results(folder) | {"run_dir": str(folder)}
 
 
 def training_batches(experiment: Experiment) -> Batches:
@@ -69,17 +85,6 @@ def training_batches(experiment: Experiment) -> Batches:
     return Batches(experiment.loader, split, shape, settings)
 
 
-def _validation(experiment: Experiment) -> Callable[[], float] | None:
-    settings, split = experiment.settings, experiment.data.splits.get("val")
-    if split is None or not settings.train.val_every:
-        return None
-    shape = Shape(settings.episode.way, settings.episode.shot, settings.episode.query)
-    way = "episode.way, or keep the last step unvalidated with train.val_every=0"
-    require_fit(experiment, split, shape, ShapeKeys(way=way))
-    episodes, seed, chunk = settings.train.val_episodes, settings.eval.seed, settings.eval.tasks_per_chunk
-    return lambda: evaluate(experiment.method, experiment.loader, split, [shape], episodes, seed, chunk)[0].accuracy
-
-
 def _announce(experiment: Experiment, batches: Batches, validates: bool) -> None:
     train, names = experiment.settings.train, experiment.settings.choices
     each = f"{train.batch_size} examples"
@@ -90,6 +95,8 @@ def _announce(experiment: Experiment, batches: Batches, validates: bool) -> None
         *(names.method, names.backbone, names.dataset, experiment.loader.device, train.steps, each),
         "The best on validation is kept." if validates else "With no validation, the last step is kept.",
     )
+    if batches.shape and train.tasks_per_step < ranks.count():
+        log.info("Some of the %d ranks have no task in training. Raise train.tasks_per_step.", ranks.count())
     for caveat in experiment.data.caveats:
         log.info("%s", caveat)
 

@@ -1,9 +1,11 @@
 """Hydra's side of a job: composing its config, and rewording what Hydra refuses."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
+from importlib.util import find_spec
+from typing import Any
 
 import yaml
 from hydra import compose, initialize_config_dir
@@ -18,16 +20,37 @@ from fewshot.errors import UsageError, did_you_mean
 
 HYDRA_VERSION = "1.3"
 PRIMARY_CONFIG = "config"
+_PLUGINS = {
+    "joblib": "hydra_joblib_launcher",
+    "optuna": "hydra_optuna_sweeper",
+    "submitit_local": "hydra_submitit_launcher",
+    "submitit_slurm": "hydra_submitit_launcher",
+}
 
 
 def compose_job(overrides: Sequence[str], catalog: Catalog, config_name: str = PRIMARY_CONFIG) -> Job:
     """A job without Hydra's command line, for Python callers."""
+    config = composed(overrides, catalog, config_name)
+    require_no_sweep(config.hydra.runtime.choices)
+    return job_from(without_hydra(config), config.hydra.runtime.choices, overrides)
+
+
+def composed(overrides: Sequence[str], catalog: Catalog, config_name: str = PRIMARY_CONFIG) -> DictConfig:
     literal = [with_literal_path(override, sweeping=False) for override in overrides]
     search_path = [f"hydra.searchpath={[f'file://{folder}' for folder in catalog.user_dirs]}"]
     with composing(catalog), initialize_config_dir(str(CONFIG_DIR), version_base=HYDRA_VERSION):
-        config = compose(config_name, literal + search_path, return_hydra_config=True)
-    choices = dict(config.hydra.runtime.choices)
-    return job_from(OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]), choices, overrides)
+        return compose(config_name, literal + search_path, return_hydra_config=True)
+
+
+def without_hydra(config: DictConfig) -> DictConfig:
+    return OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+
+
+def require_no_sweep(choices: Mapping[str, Any]) -> None:
+    """Hydra would ignore them, and a job meant for the cluster would train on the login node."""
+    for group in ("hydra/launcher", "hydra/sweeper"):
+        if choices.get(group) != "basic":
+            raise UsageError(f"{group}={choices.get(group)} acts only in a sweep. Add -m, even for a single job.")
 
 
 @contextmanager
@@ -39,6 +62,11 @@ def composing(catalog: Catalog) -> Iterator[None]:
         yield
     except MissingConfigException as error:
         group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        if name in _PLUGINS and not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.{_PLUGINS[name]}")):
+            package = _PLUGINS[name].replace("_", "-")
+            raise UsageError(
+                f"{group}={name} needs {package}, from the extra 'cluster': pip install '.[cluster]'"
+            ) from error
         if not error.options:
             raise UsageError(str(error).splitlines()[0]) from error
         known = ", ".join(error.options)

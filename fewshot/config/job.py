@@ -16,6 +16,7 @@ from fewshot.config.options import checked_options
 from fewshot.config.overrides import key_of
 from fewshot.config.schema import Choices, Settings
 from fewshot.errors import UsageError
+from fewshot.placement import is_started_again
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Job:
     settings: Settings
     typed: frozenset[str]
     run: Path | None = None  # the finished run that `eval` reads
+    outputs: Path = Path("outputs")  # where the run folder goes, unless `run_dir` names it
 
     def refuse_typed(self, idle: Mapping[str, str]) -> None:
         """Refuse a typed key that would change nothing. `idle` maps key patterns to the reason."""
@@ -45,6 +47,8 @@ def job_from(config: DictConfig, choices: Mapping[str, Any], overrides: Iterable
     for key, variable, folder in (("data_dir", "FEWSHOT_DATA", "data"), ("cache_dir", "FEWSHOT_CACHE", "decoded")):
         if values.get(key) is None:
             values[key] = os.environ.get(variable) or str(user_cache_path("fewshot") / folder)
+    if values.get("restart") is True and is_started_again():
+        values["restart"] = False  # or a requeued job would never get past its first time limit
     settings = settings_from(values)
     if isinstance(root := settings.dataset.get("root"), str) and root:
         settings.dataset["root"] = str(Path(root).expanduser().absolute())  # `eval` may start in another folder

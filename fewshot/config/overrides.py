@@ -30,7 +30,11 @@ def with_literal_path(override: str, *, sweeping: bool) -> str:
     is_sweep = sweeping and "," in value
     if key_of(key) not in _PATH_KEYS or not equals or value == "null" or _is_quoted(value) or is_sweep:
         return override
-    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    return f"{key}={quoted(value)}"
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 def _is_quoted(value: str) -> bool:

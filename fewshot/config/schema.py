@@ -78,6 +78,7 @@ class EvalSettings:
     seed: Natural
     checkpoint: Literal["best", "last"]
     tasks_per_chunk: Count | None
+    per_query: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,12 +15,12 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from fewshot.data.decode import PixelFormat, decode
-from fewshot.data.source import Source
+from fewshot.data.source import Picture, Source
 from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 from fewshot.logs import log
 
-FORMAT = 2
+FORMAT = 3
 _PICTURES_IN_FLIGHT = 256
 
 
@@ -31,6 +31,11 @@ class Decoded:
     rows: dict[str, list[int]]
     digests: dict[str, str]
     distinct: dict[str, int]  # how many of a class's images differ
+    folder: Path = Path()
+
+    def origins(self) -> list[str]:
+        """Where each row came from: its file, or its place in an archive."""
+        return json.loads((self.folder / "origins.json").read_bytes())
 
 
 def decoded(name: str, source: Source, target: PixelFormat, cache_dir: Path) -> Decoded:
@@ -66,7 +71,7 @@ def _read(entry: Path, target: PixelFormat) -> Decoded | None:
     try:
         index = json.loads((entry / "index.json").read_bytes())
         shape = (sum(map(len, index["rows"].values())), target.size, target.size, target.channels)
-        return Decoded(np.memmap(entry / "pixels.u8", np.uint8, "r", shape=shape), **index)
+        return Decoded(np.memmap(entry / "pixels.u8", np.uint8, "r", shape=shape), **index, folder=entry)
     except (OSError, ValueError):  # absent, or cut short
         return None
 
@@ -75,12 +80,13 @@ def _build(entry: Path, source: Source, target: PixelFormat) -> None:
     partial = entry.with_name(f"{entry.name}.partial")
     partial.mkdir(exist_ok=True)
     try:
-        members = defaultdict(list)
+        members, origins = defaultdict(list), []
         with (partial / "pixels.u8").open("wb") as file:
             progress = tqdm(_decode_all(source, target), "decoding", unit=" images", disable=None, leave=False)
-            for row, (class_name, pixels, digest) in enumerate(progress):
+            for row, (picture, pixels, digest) in enumerate(progress):
                 file.write(pixels)
-                members[class_name].append((digest, row))
+                members[picture.class_name].append((digest, row))
+                origins.append(picture.origin)
             file.flush()
             os.fsync(file.fileno())
         if not members:
@@ -91,15 +97,16 @@ def _build(entry: Path, source: Source, target: PixelFormat) -> None:
             "distinct": {name: len({digest for digest, _ in pairs}) for name, pairs in members.items()},
         }
         (partial / "index.json").write_text(json.dumps(index))
+        (partial / "origins.json").write_text(json.dumps(origins))
         shutil.rmtree(entry, ignore_errors=True)
         partial.rename(entry)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def _decode_all(source: Source, target: PixelFormat) -> Iterator[tuple[str, bytes, str]]:
+def _decode_all(source: Source, target: PixelFormat) -> Iterator[tuple[Picture, bytes, str]]:
     pictures = iter(source.pictures())
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         while batch := list(islice(pictures, _PICTURES_IN_FLIGHT)):
             for picture, result in zip(batch, pool.map(decode, batch, repeat(target)), strict=True):
-                yield picture.class_name, *result
+                yield picture, *result

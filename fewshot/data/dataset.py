@@ -1,7 +1,7 @@
 """The base class of image data sets, and a data set once it is loaded."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -57,6 +57,7 @@ class Data:
     pixels: np.ndarray
     splits: dict[str, Split]
     caveats: list[str]
+    origins: Callable[[], list[str]]  # of the rows of `pixels`
 
     @property
     def fingerprint(self) -> str:
@@ -82,4 +83,4 @@ def load(dataset: ImageDataset, data_dir: Path, cache_dir: Path) -> Data:
         )
     caveats = dataset.caveats(source, {name: len(rows) for name, rows in images.rows.items()})
     splits = {name: Split(name, images, names, dataset.rotates_classes()) for name, names in class_names.items()}
-    return Data(dataset, source.layout, images.pixels, splits, caveats)
+    return Data(dataset, source.layout, images.pixels, splits, caveats, images.origins)

@@ -56,12 +56,12 @@ def draw_episodes(split: Split, shape: Shape, seed: int, indices: range, purpose
     return Draw(np.hstack(examples), np.hstack(labels), keys, shape.way * shape.shot, shape.way)
 
 
-def draw_batch(split: Split, size: int, seed: int, index: int) -> Draw:
-    """A plain labelled batch. Batches go through the split epoch by epoch, each in a new order."""
-    positions = np.arange(index * size, (index + 1) * size)
-    epochs, places = np.divmod(positions, len(split))
+def draw_batch(split: Split, size: int, seed: int, index: int, places: range | None = None) -> Draw:
+    """A plain labelled batch, or some `places` of it. Batches go through the split in epochs, each in a new order."""
+    positions = index * size + np.array(places or range(size))
+    epochs, within = np.divmod(positions, len(split))
     examples = np.concatenate(
-        [_epoch_order(len(split), seed, int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)]
+        [_epoch_order(len(split), seed, int(epoch))[within[epochs == epoch]] for epoch in np.unique(epochs)]
     )
     keys = subkeys(key_for("batch augmentation", seed), positions)
     return Draw(examples[None], split.labels[examples][None], keys[None], 0, len(split.classes))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from fewshot import ranks
 from fewshot.config.schema import Settings
 from fewshot.data.episode import Episode
 from fewshot.data.loader import Loader
@@ -31,18 +32,17 @@ class Batches:
     settings: Settings
 
     def of_step(self, step: int) -> Iterator[tuple[Episode, Tensor, float]]:
-        """Chunks, each with its query labels and its share of the step."""
+        """This rank's chunks, each with its query labels and its share of the step."""
         train, seed, augmentation = self.settings.train, self.settings.seed, self.settings.augment
         if self.shape is None:
-            yield (
-                *self.loader.episode(self.split, draw_batch(self.split, train.batch_size, seed, step), augmentation),
-                1,
-            )
+            if places := ranks.share_of(range(train.batch_size)):
+                draw = draw_batch(self.split, train.batch_size, seed, step, places)
+                yield *self.loader.episode(self.split, draw, augmentation), len(places) / train.batch_size
             return
         tasks = range(step * train.tasks_per_step, (step + 1) * train.tasks_per_step)
         suitable = chunks.tasks_of_inputs(
             self.shape.examples, self.loader.example_shape, self.loader.device, train.compile
         )
-        for chunk in chunks.chunked(tasks, train.tasks_per_chunk or suitable):
+        for chunk in chunks.chunked(ranks.share_of(tasks), train.tasks_per_chunk or suitable):
             draw = draw_episodes(self.split, self.shape, seed, chunk, purpose="training")
             yield *self.loader.episode(self.split, draw, augmentation), len(chunk) / len(tasks)

@@ -1,13 +1,15 @@
 """Where a method runs, and in which precision."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from fewshot.backbones.task_norm import BatchNorm
 from fewshot.errors import UsageError
 from fewshot.methods.base import Method
+from fewshot.placement import placement
 
 
 def pick_device(name: str, precision: str) -> torch.device:
@@ -18,7 +20,8 @@ def pick_device(name: str, precision: str) -> torch.device:
         raise UsageError(f"'device' must be auto, cpu, cuda or cuda:N, not '{name}'.")
     if kind == "cpu":
         return torch.device("cpu")
-    device = torch.device("cuda", int(number or 0))
+    # Slurm may show each rank all GPUs of the node, or only its own.
+    device = torch.device("cuda", int(number or placement().local_rank % max(1, torch.cuda.device_count())))
     if device.index >= torch.cuda.device_count():
         raise UsageError(f"device={name}, but torch sees {torch.cuda.device_count()} GPUs. Use device=cpu or auto.")
     torch.cuda.set_device(device)
@@ -37,6 +40,14 @@ def place(method: Method, device: torch.device, precision: str) -> None:
             # Batched over tasks, batch norm cannot mix bf16 inputs with fp32 statistics.
             if isinstance(layer, BatchNorm):
                 layer.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+            # Nor does autocast reach a convolution there.
+            if isinstance(layer, nn.Conv2d):
+                layer.forward = partial(_convolve_in_bf16, layer)  # type: ignore[method-assign]
+
+
+def _convolve_in_bf16(layer: nn.Conv2d, inputs: Tensor) -> Tensor:
+    bias = None if layer.bias is None else layer.bias.bfloat16()
+    return layer._conv_forward(inputs.bfloat16(), layer.weight.bfloat16(), bias)
 
 
 def _in_bf16(compute: Callable[[Tensor], Tensor], device: torch.device) -> Callable[[Tensor], Tensor]:

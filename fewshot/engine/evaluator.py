@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from fewshot import ranks
 from fewshot.data.loader import Loader
 from fewshot.data.randomness import Indices
 from fewshot.data.sampling import Draw, Shape, draw_episodes
@@ -15,21 +15,9 @@ from fewshot.data.split import Split
 from fewshot.engine import chunks
 from fewshot.engine.progress import Progress
 from fewshot.engine.signals import stop_if_asked
-from fewshot.errors import RunError
+from fewshot.engine.tally import Score, Tally
 from fewshot.hashing import DIGITS
 from fewshot.methods.base import EmbeddingMethod, Method
-
-
-@dataclass(frozen=True)
-class Score:
-    split: str
-    shape: Shape
-    accuracies: np.ndarray  # one an episode
-    episodes_id: str  # equal for two scores exactly when they saw the same images under the same labels
-
-    @property
-    def accuracy(self) -> float:
-        return float(self.accuracies.mean())
 
 
 class _Inputs:
@@ -74,7 +62,6 @@ class _Features:
         self.known[examples] = True
 
 
-@torch.no_grad()
 def evaluate(
     method: Method,
     loader: Loader,
@@ -83,14 +70,17 @@ def evaluate(
     episodes: int,
     seed: int,
     tasks_per_chunk: int | None = None,
+    answers_of: int = 0,
 ) -> list[Score]:
-    method.eval()
+    """Each query's answer is kept for the first `answers_of` episodes."""
     torch.manual_seed(seed)  # for a method that draws random numbers at test
     solver = solver_for(method, loader, split)
-    return [score(solver, shape, episodes, seed, tasks_per_chunk) for shape in shapes]
+    return [score(solver, shape, episodes, seed, tasks_per_chunk, answers_of) for shape in shapes]
 
 
+@torch.no_grad()
 def solver_for(method: Method, loader: Loader, split: Split) -> _Inputs | _Features:
+    method.eval()
     if isinstance(method, EmbeddingMethod) and method.embeds_once:
         return _Features(method, loader, split)
     return _Inputs(method, loader, split)
@@ -98,24 +88,28 @@ def solver_for(method: Method, loader: Loader, split: Split) -> _Inputs | _Featu
 
 @torch.no_grad()
 def score(
-    solver: _Inputs | _Features, shape: Shape, episodes: int, seed: int, tasks_per_chunk: int | None = None
+    solver: _Inputs | _Features,
+    shape: Shape,
+    episodes: int,
+    seed: int,
+    tasks_per_chunk: int | None = None,
+    answers_of: int = 0,
 ) -> Score:
-    split, device = solver.split, solver.loader.device
+    split = solver.split
     drawn = hashlib.sha256(f"{split.content_fingerprint} {shape!r}".encode())
-    correct = torch.zeros(episodes, dtype=torch.int64, device=device)
-    undefined = torch.zeros((), dtype=torch.bool, device=device)
-    with Progress(f"{split.name} {shape}", "episode", episodes) as progress:
-        for chunk in chunks.chunked(range(episodes), tasks_per_chunk or solver.tasks_per_chunk(shape)):
-            stop_if_asked()
-            draw = draw_episodes(split, shape, seed, chunk)
-            drawn.update(np.hstack([draw.examples, draw.labels]).astype("<i8").tobytes())
-            logits, labels = solver.logits_and_labels(draw)
-            correct[chunk.start : chunk.stop] = (logits.argmax(-1) == labels).sum(-1)
-            undefined |= logits.isnan().any()
-            progress.reach(chunk.stop)
-    if undefined:
-        raise RunError(
-            f"The method's logits are not finite on {split.name} episodes at {shape}, so there is no accuracy. "
-            "If it adapts to each task, lower its inner learning rate."
-        )
-    return Score(split.name, shape, correct.cpu().numpy() / (shape.way * shape.query), drawn.hexdigest()[:DIGITS])
+    tally = Tally(split, shape, episodes, answers_of, solver.loader)
+    # The chunks are the same on any number of ranks, and so is the rounding.
+    all_chunks = chunks.chunked(range(episodes), tasks_per_chunk or solver.tasks_per_chunk(shape))
+
+    def solve_own_chunks() -> None:
+        with Progress(f"{split.name} {shape}", "episode", episodes) as progress:
+            for number, chunk in enumerate(all_chunks):
+                stop_if_asked()
+                draw = draw_episodes(split, shape, seed, chunk)
+                drawn.update(np.hstack([draw.examples, draw.labels]).astype("<i8").tobytes())
+                if number % ranks.count() == ranks.rank():
+                    tally.add(chunk, draw, *solver.logits_and_labels(draw))
+                progress.reach(chunk.stop)
+
+    ranks.on_all(solve_own_chunks)
+    return tally.over_ranks(episodes_id=drawn.hexdigest()[:DIGITS])

@@ -7,8 +7,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from fewshot import ranks
 from fewshot.config.schema import Settings
 from fewshot.data.randomness import key_for
+from fewshot.engine.averaging import over_ranks
 from fewshot.engine.batches import Batches
 from fewshot.engine.compiled import CompiledBackward, eager_backward
 from fewshot.engine.optimization import build_optimizer, clip_gradients, rate_factor
@@ -18,7 +20,7 @@ from fewshot.errors import Interrupted, RunError
 from fewshot.logs import log
 from fewshot.methods.base import Method
 from fewshot.runs.board import Board
-from fewshot.runs.checkpoints import Checkpoint, Checkpoints
+from fewshot.runs.checkpoints import Checkpoint, Checkpoints, Which
 
 # Reading a loss makes the host wait for the device, so losses are read this many at a time.
 _STEPS_BETWEEN_READINGS = 10
@@ -60,7 +62,7 @@ class Trainer:
             try:
                 self._validate_if_due(board, progress)
                 while self.step < self.steps:
-                    stop_if_asked()
+                    ranks.on_all(stop_if_asked)
                     self._unread_losses.append(self.take_step())
                     if self.step % _STEPS_BETWEEN_READINGS == 0:
                         self._read_losses(board, progress)
@@ -74,24 +76,30 @@ class Trainer:
                 raise
             self._save_last(board, progress)
             if self.validate is None:
-                self.checkpoints.save("best", Checkpoint(self.step, self.method.state_dict()))
+                self._save("best", Checkpoint(self.step, self.method.state_dict()))
 
     def take_step(self) -> Tensor:
         assert self.optimizer is not None
         self.method.train()
-        seed_torch("step", self.settings.seed, self.step)
+        seed_torch("step", self.settings.seed, self.step, *([] if ranks.is_first() else [ranks.rank()]))
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.optimizer.lr * rate_factor(self.settings.schedule, self.step, self.steps)
         self.optimizer.zero_grad()
-        # Backward chunk by chunk, so that memory is bounded by the chunk and not by the step.
-        losses = [self.backward(self.method, *chunk) for chunk in self.batches.of_step(self.step)]
+        loss = over_ranks(self.method, self._own_part)
         clip_gradients(self.parameters, self.settings.optimizer)
         self.optimizer.step()
         self.step += 1
-        return torch.stack(losses).sum()
+        return loss
+
+    def _own_part(self) -> tuple[Tensor, float]:
+        loss, own_share = torch.zeros((), device=self.batches.loader.device), 0.0
+        # Backward chunk by chunk, so that memory is bounded by the chunk and not by the step.
+        for episode, labels, share in self.batches.of_step(self.step):
+            loss, own_share = loss + self.backward(self.method, episode, labels, share), own_share + share
+        return loss, own_share
 
     def _resume(self) -> None:
-        last = self.checkpoints.load("last") if self.checkpoints.has("last") else None
+        last = self._stored("last")
         if last:
             last.restore(self.method)
             if self.optimizer and last.optimizer:
@@ -100,8 +108,9 @@ class Trainer:
             self._started -= last.seconds
             log.info("Resuming at step %d of %d", self.step, self.steps)
         # A kill may leave `best` ahead of `last`. It then stands, as the replayed steps cannot beat it.
-        if self.validations or self.checkpoints.has("best"):
-            self._best_accuracy = max(self.checkpoints.load("best").validations.values(), default=-math.inf)
+        best = ranks.on_first(lambda: self.checkpoints.load("best")) if self.validations else self._stored("best")
+        if best:
+            self._best_accuracy = max(best.validations.values(), default=-math.inf)
 
     def _validate_if_due(self, board: Board, progress: Progress) -> None:
         if self.validate is None or self.step in self.validations:
@@ -113,7 +122,7 @@ class Trainer:
         if accuracy > self._best_accuracy:
             self._best_accuracy = accuracy
             weights = self.method.state_dict()
-            self.checkpoints.save("best", Checkpoint(self.step, weights, validations={self.step: accuracy}))
+            self._save("best", Checkpoint(self.step, weights, validations={self.step: accuracy}))
         board.scalars(self.step, {"val/accuracy": accuracy})
         progress.show(val=f"{accuracy:.2%}", best=f"{self._best_accuracy:.2%}")
         progress.write_line(self.step)
@@ -123,10 +132,15 @@ class Trainer:
         self._require_finite(board, progress)
         optimizer = self.optimizer.state_dict() if self.optimizer else None
         seconds = time.monotonic() - self._started
-        self.checkpoints.save(
-            "last", Checkpoint(self.step, self.method.state_dict(), optimizer, self.validations, seconds)
-        )
+        self._save("last", Checkpoint(self.step, self.method.state_dict(), optimizer, self.validations, seconds))
         self._saved_at = time.monotonic()
+
+    def _save(self, which: Which, checkpoint: Checkpoint) -> None:
+        if ranks.is_first():
+            self.checkpoints.save(which, checkpoint)
+
+    def _stored(self, which: Which) -> Checkpoint | None:
+        return ranks.on_first(lambda: self.checkpoints.load(which) if self.checkpoints.has(which) else None)
 
     def _read_losses(self, board: Board, progress: Progress) -> None:
         if not self._unread_losses or self.optimizer is None:

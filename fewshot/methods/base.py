@@ -43,6 +43,8 @@ class Method(nn.Module, ABC):
     has_learned_head = False
     # Whether testing leaves the backbone alone; see `EmbeddingMethod`.
     embeds_once = False
+    # The gradient steps (or epochs) that it takes on a task at test. Set lower for a moment, to plot their effect.
+    test_steps: int | None = None
     # The options that `fewshot eval run=RUN` may change.
     test_options: tuple[str, ...] = ()
 

@@ -1,10 +1,12 @@
-"""The interval around a mean accuracy."""
+"""The intervals around a mean accuracy, and around the gaps between several."""
 
 import math
+from functools import cache
 
 import numpy as np
 
 
+@cache
 def t_quantile(coverage: float, freedom: int) -> float:
     """The t for which Student's distribution puts `coverage` of its mass between -t and t.
 
@@ -20,3 +22,15 @@ def t_quantile(coverage: float, freedom: int) -> float:
 def ci95(values: np.ndarray) -> float:
     """The half-width of the 95% t interval for the mean."""
     return t_quantile(0.95, len(values) - 1) * float(values.std(ddof=1)) / math.sqrt(len(values))
+
+
+def paired_half_widths(values: np.ndarray) -> np.ndarray:
+    """[methods, episodes] -> [methods, methods]: the half-width of the t interval for each pair's mean difference.
+
+    Each of the pairs gets an equal share of the 5% (Bonferroni). All of them count, even where only the gaps to the
+    best are read, since the best is known only afterwards.
+    """
+    methods, episodes = values.shape
+    covariance = np.cov(values)
+    variance = np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance
+    return t_quantile(1 - 0.05 / math.comb(methods, 2), episodes - 1) * np.sqrt(variance.clip(0) / episodes)

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.utils.tensorboard import summary
 from torchvision.utils import make_grid
 
+from fewshot import ranks
 from fewshot.data.episode import Episode
 from fewshot.runs.atomic import writing
 
@@ -50,5 +51,7 @@ class Board:
         self._write(summary=summary.image("episode", picture, dataformats="CHW"))
 
     def _write(self, **fields: Any) -> None:
+        if not ranks.is_first():
+            return
         with writing(self._path), self._path.open("ab") as file:
             RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())

@@ -11,22 +11,22 @@ from fewshot.errors import UsageError
 from fewshot.logs import log, log_to_file
 from fewshot.runs.checkpoints import Checkpoints
 from fewshot.runs.identity import differences, run_name
-from fewshot.runs.stored_config import CONFIG, StoredConfig, holds_a_run, read_config
-
-OUTPUTS = Path("outputs")
-RESULTS, EPISODES, CHECKPOINTS, EVENTS, LOG = "results.json", "episodes.csv", "checkpoints", "tensorboard", "log.txt"
-# In the order of setting aside: at any point, what remains is a valid unfinished run.
-_CONTENTS = (RESULTS, EPISODES, CHECKPOINTS, EVENTS, LOG, CONFIG)
+from fewshot.runs.layout import CHECKPOINTS, CONFIG, CONTENTS, LOG
+from fewshot.runs.stored_config import StoredConfig, holds_a_run, read_config
 
 
 def checkpoints_of(folder: Path) -> Checkpoints:
     return Checkpoints(folder / CHECKPOINTS)
 
 
+def folder_of(config: StoredConfig, outputs: Path) -> Path:
+    return config.settings.run_dir or (outputs / run_name(config)).absolute()
+
+
 @contextmanager
-def claim(config: StoredConfig) -> Iterator[Path]:
+def claim(config: StoredConfig, outputs: Path) -> Iterator[Path]:
     """Lock the job's folder, and make sure that it holds this run or none."""
-    folder = config.settings.run_dir or (OUTPUTS / run_name(config)).absolute()
+    folder = folder_of(config, outputs)
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -48,7 +48,7 @@ def claim(config: StoredConfig) -> Iterator[Path]:
 
 
 def _make_room(folder: Path, config: StoredConfig) -> None:
-    present = [name for name in _CONTENTS if (folder / name).exists()]
+    present = [name for name in CONTENTS if (folder / name).exists()]
     if not present:
         return
     if not holds_a_run(folder):

@@ -1,11 +1,11 @@
 """Which settings make two jobs the same run."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
 from fewshot.backbones.base import Backbone
 from fewshot.config.component import component
+from fewshot.config.flat import WHERE_AND_HOW, flattened
 from fewshot.config.options import without_defaults
 from fewshot.config.schema import Settings
 from fewshot.data.dataset import ImageDataset
@@ -13,21 +13,7 @@ from fewshot.hashing import fingerprint
 from fewshot.methods.base import Method
 from fewshot.runs.stored_config import StoredConfig
 
-# These say where and how the work is done, and may change between two starts of one run. The data's own
-# fingerprint stands for the keys that locate it.
-_NOT_IDENTITY = {
-    *("choices.method", "choices.dataset", "choices.backbone"),
-    *("device", "data_dir", "cache_dir", "run_dir", "restart", "train.checkpoint_seconds", "eval.tasks_per_chunk"),
-    *("dataset.root", "dataset.layout", "dataset.download", "dataset.mirror", "dataset.allow_incomplete"),
-}
 _COMPONENTS = {"method": Method, "dataset": ImageDataset, "backbone": Backbone}
-
-
-def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= {f"{key}.{inner}": v for inner, v in value.items()} if isinstance(value, dict) else {key: value}
-    return flat
 
 
 def identity(config: StoredConfig) -> dict[str, Any]:
@@ -40,7 +26,7 @@ def identity(config: StoredConfig) -> dict[str, Any]:
         elif is_dataclass(value) and not isinstance(value, type):
             value = without_defaults(type(value), asdict(value))
         values[name] = value
-    return {key: value for key, value in flattened(values).items() if key not in _NOT_IDENTITY}
+    return {key: value for key, value in flattened(values).items() if key not in WHERE_AND_HOW}
 
 
 def run_name(config: StoredConfig) -> str:

@@ -1,25 +1,19 @@
-"""`results.json`, and each episode's accuracy beside it."""
+"""`results.json`. Its presence marks a run as finished, so it is written last."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from fewshot.errors import UsageError
 from fewshot.runs.atomic import write_atomically
-from fewshot.runs.folder import EPISODES, RESULTS
 from fewshot.runs.formats import FORMAT, require_known_format
+from fewshot.runs.layout import RESULTS
 
 Results = dict[str, Any]
 
 
-def write_results(folder: Path, results: Mapping[str, Any], accuracies: Sequence[Sequence[float]]) -> Results:
-    """`accuracies` has a list for each row of `results["results"]`."""
-    lines = ["split,way,shot,episode,accuracy"]
-    for row, of_row in zip(results["results"], accuracies, strict=True):
-        lines += [f"{row['split']},{row['way']},{row['shot']},{index},{value}" for index, value in enumerate(of_row)]
-    write_atomically(folder / EPISODES, "\n".join([*lines, ""]).encode())
-    # Last, since its presence marks the run as finished.
+def write_results(folder: Path, results: Mapping[str, Any]) -> Results:
     write_atomically(folder / RESULTS, (json.dumps({"format": FORMAT, **results}, indent=2) + "\n").encode())
     return read_results(folder)
 

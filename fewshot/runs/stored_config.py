@@ -11,8 +11,7 @@ from fewshot.config.schema import Settings
 from fewshot.errors import UsageError
 from fewshot.runs.atomic import write_atomically
 from fewshot.runs.formats import FORMAT, require_known_format
-
-CONFIG = "config.yaml"
+from fewshot.runs.layout import CONFIG
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def holds_a_run(folder: Path) -> bool:
 def read_config(folder: Path) -> StoredConfig:
     path = folder / CONFIG
     try:
-        values = yaml.safe_load(path.read_bytes())
+        values = yaml.load(path.read_bytes(), yaml.CSafeLoader)
     except OSError as error:
         raise UsageError(f"{folder} is not a run folder: cannot read {CONFIG} in it ({error.strerror}).") from error
     except yaml.YAMLError as error:

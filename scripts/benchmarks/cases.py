@@ -9,7 +9,10 @@ from benchmarks.side import Work
 
 Maker = Callable[[Sequence[str]], Work]
 
-_PLAIN = "episode.train_way=null episode.train_shot=null episode.train_query=null augment.affine=0 train.steps=1000000"
+_PLAIN = (
+    "episode.train_way=null episode.train_shot=null episode.train_query=null augment.affine=0 train.steps=1000000 "
+    "optimizer.name=adam optimizer.lr=1e-3 optimizer.weight_decay=0 schedule.name=constant schedule.warmup=0"
+)
 _PROTONET = f"method=protonet dataset=omniglot backbone=conv4 {_PLAIN}"
 _MAML = f"method=maml method.zero_head=false method.inner_steps=1 method.inner_lr=0.4 {_PLAIN}"
 MAML = f"{_MAML} dataset=omniglot backbone=conv4_strided train.tasks_per_step=32 episode.query=1"

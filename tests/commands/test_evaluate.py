@@ -9,7 +9,7 @@ import fewshot
 from tests.data.datasets import layouts
 from tests.data.datasets.test_cifar_fs import IMAGES
 from tests.data.test_pickles import Calls
-from tests.support import METHODS, TINY, Crash, before_step, crash
+from tests.support import METHODS, TINY, Crash, before_step, crash, table_of
 
 
 @pytest.fixture
@@ -138,7 +138,8 @@ def test_before_the_first_validation_eval_points_to_the_last_checkpoint(refused)
 def test_eval_sweeps_over_runs(run, cli):
     fewshot.train(*TINY, "run_dir=other")
     shown = cli("eval", "-m", "run=run,other", "eval.split=val,test").out
-    assert (shown.count("maml on glyphs"), shown.count("protonet on glyphs")) == (2, 2)
+    rows = [(row["run"], row["transductive"], bool(row["val 5w1s"]), bool(row["test 5w1s"])) for row in table_of(shown)]
+    assert rows == [(*run, *split) for run in (("run", "yes"), ("other", "no")) for split in ((1, 0), (0, 1))]
 
 
 def test_a_head_that_does_not_fit_other_data_is_blamed_on_the_data(refused, tmp_path):

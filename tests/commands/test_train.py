@@ -9,7 +9,7 @@ from scipy import stats
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import fewshot
-from fewshot.commands import scoring, train
+from fewshot.commands import scoring, validation
 from fewshot.commands.train import training_batches
 from tests.support import SMALL_DATA, TINY, assert_identical, checkpoint_of, experiment_of
 
@@ -52,13 +52,13 @@ def test_tensorboard_gets_scalars_the_rate_in_use_hyperparameters_and_an_episode
 
 
 def test_the_test_split_is_touched_once_at_the_end(monkeypatch):
-    touched, evaluate = [], train.evaluate
+    touched, evaluate = [], validation.evaluate
 
     def noting(method, loader, split, *rest):
         touched.append(split.name)
         return evaluate(method, loader, split, *rest)
 
-    for module in (train, scoring):
+    for module in (validation, scoring):
         monkeypatch.setattr(module, "evaluate", noting)
     fewshot.train(*TINY)
     assert touched == ["val", "val", "test"]
@@ -108,7 +108,9 @@ def test_without_validation_the_last_step_is_kept_and_said_to_be():
     assert (results["step"], results["selection"]) == (6, {"rule": "last step", "val_accuracy": None})
 
 
-def test_a_sweep_gives_each_job_its_folder_wherever_the_flag_stands(cli):
-    outcome = cli("train", "seed=0,1", "-m", *TINY)
-    assert outcome.status == 0
-    assert sorted(json.loads(path.read_text())["seed"] for path in Path("outputs").glob("*/results.json")) == [0, 1]
+def test_the_adaptation_curve_runs_from_no_step_to_the_validated_number():
+    results = fewshot.train(*TINY, "method=maml", "method.test_inner_steps=4", "method.zero_head=true")
+    assert [point["steps"] for point in results["adaptation"]] == [0, 1, 2, 3, 4]
+    assert results["adaptation"][-1]["accuracy"] == results["selection"]["val_accuracy"]
+    assert results["adaptation"][0]["accuracy"] < results["adaptation"][-1]["accuracy"]
+    assert fewshot.train(*TINY)["adaptation"] == []

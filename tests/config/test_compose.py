@@ -52,7 +52,8 @@ def test_an_experiment_is_what_its_name_says_and_a_fast_one_is_the_default_recip
     dataset, method, kind = settings.choices.dataset, settings.choices.method, name.rpartition("_")[2]
     assert name == f"{dataset}_{method}_{kind}"
     component("method", settings.method, Method)
-    assert kind == "paper" or settings == settings_of(f"method={method}", f"dataset={dataset}")
+    compiled = f"train.compile={settings.train.compile}"
+    assert kind == "paper" or settings == settings_of(f"method={method}", f"dataset={dataset}", compiled)
 
 
 def test_a_paper_experiment_owes_nothing_to_the_fast_recipe_and_yields_to_what_is_typed():

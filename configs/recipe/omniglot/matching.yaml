@@ -4,5 +4,5 @@ defaults:
   - /recipe/omniglot/protonet
   - _self_
 
-episode: {train_way: 60}
-train: {steps: 2000, val_every: 500}
+episode: {train_way: 90}
+train: {steps: 3000}

@@ -53,7 +53,8 @@ class Finetune(Pretrained):
         inner_weight_decay: NonNegative = 0.0,
     ) -> None:
         super().__init__(backbone, setup, Head(classifier, scale))
-        self.init, self.entropy, self.epochs, self.batch = init, entropy, inner_epochs, inner_batch
+        self.init, self.entropy, self.batch = init, entropy, inner_batch
+        self.test_steps: int = inner_epochs
         self.transductive = entropy > 0 and inner_epochs > 0
         self.embeds_once = not tune_backbone
         self.rule: SGD | Adam = (
@@ -85,7 +86,7 @@ class Finetune(Pretrained):
         self, episode: Episode, weights: Tensor, body: Parameters, embed: Callable[[Parameters, Tensor], Tensor]
     ) -> Tensor:
         supports = episode.support.shape[1]
-        batches = minibatches(supports, self.batch, self.epochs * math.ceil(supports / (self.batch or supports)))
+        batches = minibatches(supports, self.batch, self.test_steps * math.ceil(supports / (self.batch or supports)))
 
         def logits(parameters: Parameters, inputs: Tensor) -> Tensor:
             return self.head(parameters, embed({name: parameters[f"body.{name}"] for name in body}, inputs))

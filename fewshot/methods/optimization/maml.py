@@ -41,7 +41,7 @@ class MAML(Learner):
     ) -> None:
         super().__init__(backbone, setup)
         self.inner_steps = inner_steps
-        self.test_inner_steps = inner_steps if test_inner_steps is None else test_inner_steps
+        self.test_steps: int = inner_steps if test_inner_steps is None else test_inner_steps
         self.rule, self.inner_clip = SGD(inner_lr), inner_clip
         self.first_order, self.transductive = first_order, transductive
         if zero_head:
@@ -55,7 +55,7 @@ class MAML(Learner):
         def support_loss(parameters: Parameters, _step: int) -> Tensor:
             return F.cross_entropy(self.logits(parameters, support), labels)
 
-        steps = range(self.inner_steps if self.training else self.test_inner_steps)
+        steps = range(self.inner_steps if self.training else self.test_steps)
         adapted, _ = adapt(
             support_loss,
             self.outside_norms(),

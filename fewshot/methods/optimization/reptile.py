@@ -44,7 +44,8 @@ class Reptile(Learner):
         transductive: bool = True,
     ) -> None:
         super().__init__(backbone, setup)
-        self.in_training, self.in_testing = (inner_batch, inner_steps), (test_inner_batch, test_inner_steps)
+        self.inner_steps, self.inner_batch, self.test_batch = inner_steps, inner_batch, test_inner_batch
+        self.test_steps: int = test_inner_steps
         self.rule, self.transductive = Adam(inner_lr, beta1=0.0), transductive
         self.register_buffer("inner_steps_taken", torch.zeros(()))
         self.second_moments = nn.Module()
@@ -52,7 +53,7 @@ class Reptile(Learner):
             self.second_moments.register_buffer(name.replace(".", "/"), torch.zeros_like(parameter))
 
     def forward(self, episode: Episode) -> Tensor:
-        batches = minibatches(episode.support.shape[1], *self.in_testing, full=True)
+        batches = minibatches(episode.support.shape[1], self.test_batch, self.test_steps, full=True)
 
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
             adapted, _ = self._adapt(support, labels, batches)
@@ -66,7 +67,7 @@ class Reptile(Learner):
         return map_tasks(solve, episode.support, episode.support_labels, episode.query)
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
-        batches = minibatches(episode.support.shape[1], *self.in_training, full=True)
+        batches = minibatches(episode.support.shape[1], self.inner_batch, self.inner_steps, full=True)
 
         def solve(support: Tensor, labels: Tensor) -> tuple[Parameters, Parameters, Tensor]:
             adapted, moments = self._adapt(support, labels, batches)

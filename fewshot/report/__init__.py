@@ -1,0 +1,1 @@
+"""Many runs as a paper's tables: gather, pool over seeds, choose on validation, compare, write."""

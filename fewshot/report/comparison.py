@@ -1,0 +1,54 @@
+"""Paired differences between the figures of one column."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from fewshot.report.pooling import Configuration, Figure
+from fewshot.reporting.statistics import paired_half_widths
+
+
+@dataclass(frozen=True)
+class Gap:
+    size: float
+    half_width: float
+
+    @property
+    def is_significant(self) -> bool:
+        return abs(self.size) > self.half_width
+
+
+class Comparison:
+    """Pairs the largest set of figures that share their episodes. The others stay out."""
+
+    def __init__(self, figures: Mapping[Configuration, Figure]) -> None:
+        by_episodes = defaultdict(list)
+        for configuration, figure in figures.items():
+            by_episodes[figure.episodes_id].append(configuration)
+        largest = max(by_episodes.values(), key=lambda group: (len(group), len(figures[group[0]].accuracies)))
+        self.figures = figures
+        self.paired = {configuration: place for place, configuration in enumerate(largest)} if len(largest) > 1 else {}
+        self.best = max(self.paired, key=lambda configuration: figures[configuration].accuracy, default=None)
+        if self.paired:
+            self._half_widths = paired_half_widths(np.stack([figures[each].accuracies for each in self.paired]))
+
+    def gap(self, one: Configuration, other: Configuration | None) -> Gap | None:
+        if one not in self.paired or other is None or other not in self.paired:
+            return None
+        half_width = float(self._half_widths[self.paired[one], self.paired[other]])
+        return Gap(self.figures[one].accuracy - self.figures[other].accuracy, half_width)
+
+    def gaps(self) -> Iterator[tuple[Configuration, Configuration, Gap]]:
+        for one, other in combinations(self.paired, 2):
+            if gap := self.gap(one, other):
+                yield one, other, gap
+
+    def is_among_the_best(self, configuration: Configuration) -> bool:
+        gap = self.gap(configuration, self.best)
+        return gap is not None and not gap.is_significant
+
+    def is_unpaired(self, configuration: Configuration) -> bool:
+        return len(self.figures) > 1 and configuration not in self.paired

@@ -1,0 +1,117 @@
+"""Finds the runs below a folder and reads them. One that cannot be used is listed with the reason."""
+
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fewshot.config.flat import flattened
+from fewshot.config.job import plain_values
+from fewshot.errors import UsageError
+from fewshot.runs import layout
+from fewshot.runs.results import is_finished, read_results
+from fewshot.runs.stored_config import read_config
+from fewshot.runs.tables import read_accuracies
+
+Curve = dict[int, float]  # step -> accuracy
+
+
+class Setting(NamedTuple):
+    split: str
+    way: int
+    shot: int
+    query: int
+
+
+@dataclass(frozen=True)
+class Scores:
+    accuracies: np.ndarray  # one an episode
+    episodes_id: str
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    is_training: bool
+    settings: dict[str, Any]
+    # What the results say of how the figures came about, under keys without a dot.
+    facts: dict[str, Any]
+    scores: dict[Setting, Scores]
+    selected_at: float | None
+    learning: Curve
+    adaptation: Curve
+    hardest: list[tuple[str, float]]
+
+
+class Skipped(NamedTuple):
+    folder: Path
+    reason: str
+
+
+def gather(roots: Sequence[Path]) -> tuple[list[Run], list[Skipped]]:
+    runs: list[Run] = []
+    skipped: list[Skipped] = []
+    for folder in _run_folders(roots, skipped):
+        try:
+            if re.search(r"\.old\d+$", folder.name) and folder not in roots:
+                skipped.append(Skipped(folder, "set aside by restart=true"))
+            elif is_finished(folder):
+                runs.append(_read(folder))
+            else:
+                read_config(folder)
+                skipped.append(Skipped(folder, "not finished"))
+        except (UsageError, OSError) as error:
+            skipped.append(Skipped(folder, f"unreadable: {' '.join(str(error).split())}"))
+        except (LookupError, TypeError, ValueError) as error:
+            skipped.append(Skipped(folder, f"unreadable: {layout.RESULTS} is damaged ({error!r})"))
+    return runs, skipped
+
+
+def _run_folders(roots: Sequence[Path], skipped: list[Skipped]) -> Iterator[Path]:
+    def closed(error: OSError) -> None:
+        skipped.append(Skipped(Path(error.filename), f"unreadable: {error.strerror}"))
+
+    seen = set()
+    for root in roots:
+        for name, folders, files in os.walk(root, onerror=closed, followlinks=True):
+            if (real := Path(name).resolve()) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            if layout.CONFIG in files or layout.RESULTS in files:
+                yield Path(name)
+            folders[:] = sorted(set(folders) - {layout.CHECKPOINTS, layout.EVENTS})
+
+
+def _read(folder: Path) -> Run:
+    results, config = read_results(folder), read_config(folder)
+    rows, scores = results["results"], {}
+    for row, accuracies in zip(rows, read_accuracies(folder, [row["episodes"] for row in rows]), strict=True):
+        if len(accuracies) < 2 or not math.isclose(accuracies.mean(), row["accuracy"], abs_tol=1e-9):
+            raise UsageError(f"{layout.EPISODES} does not give the figures of {layout.RESULTS}.")
+        setting = Setting(str(row["split"]), int(row["way"]), int(row["shot"]), int(row["query"]))
+        scores[setting] = Scores(accuracies, str(row["episodes_id"]))
+    facts = {key: str(results[key]) for key in ("dataset", "method", "backbone")} | {
+        "data": str(results["data"]["fingerprint"]),
+        "transductive": bool(results["transductive"]),
+        "pretrained": str(results["pretrained"] or ""),
+        "trained": results["selection"]["rule"] != "untrained",
+        "notes": " ".join(results["notes"]),
+    }
+    selected_at = results["selection"]["val_accuracy"]
+    return Run(
+        folder,
+        is_training=config.verb == "train",
+        settings=flattened(plain_values(config.settings)),
+        facts=facts,
+        scores=scores,
+        selected_at=None if selected_at is None else float(selected_at),
+        learning={int(point["step"]): float(point["accuracy"]) for point in results.get("validations", ())},
+        adaptation={int(point["steps"]): float(point["accuracy"]) for point in results.get("adaptation", ())},
+        hardest=[(str(row["class"]), float(row["accuracy"])) for row in results["hardest_classes"]],
+    )

@@ -1,0 +1,118 @@
+"""Learning curves, accuracy against shots, and accuracy against adaptation steps, for the rows of the main tables."""
+
+import io
+import re
+import textwrap
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
+
+from fewshot.report.gather import Curve, Run
+from fewshot.report.markup import printable
+from fewshot.report.pooling import Configuration
+from fewshot.report.sections import Section
+
+_MOST_LINES = 10  # as many as there are colours
+_STYLE = {
+    "text.parse_math": False,  # a $ in a name is a $
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.3,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str  # of its file
+    title: str
+    png: bytes
+
+
+@dataclass(frozen=True)
+class _Method:
+    name: str
+    row: Configuration
+    colour: str
+
+
+_Line = tuple[_Method, np.ndarray]  # rows of x, accuracy, and the lower and upper edge of its band
+
+
+def plots_of(sections: Sequence[Section]) -> Iterator[Plot]:
+    """For each data set, on the test classes where they were scored. `sections` is in the report's order."""
+    for number, (dataset, of_dataset) in enumerate(groupby(sections, lambda section: section.dataset), start=1):
+        split, own = next((split, list(own)) for split, own in groupby(of_dataset, lambda section: section.split))
+        rows = [(section, row) for section in own for row in section.rows]
+        methods = [_Method(_name(*entry), entry[1], f"C{place}") for place, entry in enumerate(rows[:_MOST_LINES])]
+        about = dataset + f" (the first {_MOST_LINES} of {len(rows)} rows)" * (len(rows) > _MOST_LINES)
+        stem = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '_', dataset)[:40]}"
+
+        if lines := _over_seeds(methods, lambda run: run.learning):
+            yield _plot(f"{stem}-learning", f"{about}: validation in training", "training step", lines)
+        for (way, query), lines in _by_shots(methods, split).items():
+            title = f"{about}: {way}-way on the {split} classes, with 95% intervals"
+            yield _plot(f"{stem}-{way}way-{query}query", title, "shots", lines)
+        if lines := _over_seeds(methods, lambda run: run.adaptation):
+            yield _plot(f"{stem}-adaptation", f"{about}: adaptation to a validation task", "gradient steps", lines)
+
+
+def _name(section: Section, row: Configuration) -> str:
+    return section.name_of(row) + " (transductive)" * section.transductive + " (pretrained)" * section.pretrained
+
+
+def _over_seeds(methods: Sequence[_Method], curve_of: Callable[[Run], Curve]) -> list[_Line]:
+    """The band runs from the worst seed to the best."""
+    lines = []
+    for method in methods:
+        at = defaultdict(list)
+        for run in method.row.training_runs:
+            for step, accuracy in curve_of(run).items():
+                at[step].append(accuracy)
+        if at:
+            lines.append((method, np.array([(x, np.mean(ys), min(ys), max(ys)) for x, ys in sorted(at.items())])))
+    return lines
+
+
+def _by_shots(methods: Sequence[_Method], split: str) -> dict[tuple[int, int], list[_Line]]:
+    lines = defaultdict(list)
+    for method in methods:
+        points = defaultdict(list)
+        for setting, figure in method.row.figures.items():
+            if setting.split == split:
+                band = figure.accuracy - figure.ci95, figure.accuracy + figure.ci95
+                points[setting.way, setting.query].append((setting.shot, figure.accuracy, *band))
+        for key, own in points.items():
+            lines[key].append((method, np.array(sorted(own))))
+    return dict(sorted(lines.items()))
+
+
+def _plot(name: str, title: str, across: str, lines: Sequence[_Line]) -> Plot:
+    with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(8, 4), layout="constrained")
+        axes, handles = figure.subplots(), []
+        for method, points in lines:
+            xs, (middle, low, high) = points[:, 0], 100 * points[:, 1:].T
+            dashes = "--" if method.row.values["transductive"] else "-"
+            handles += axes.plot(xs, middle, dashes, color=method.colour, marker="o", markersize=3)
+            axes.fill_between(xs, low, high, color=method.colour, alpha=0.2, linewidth=3 * (len(xs) == 1))
+        axes.set(title=printable(title), xlabel=across, ylabel="accuracy (%)")
+        if across == "gradient steps":  # most happens in the first few
+            axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+            axes.set_xticks(sorted({x for _, points in lines for x in points[:, 0]}))
+            axes.xaxis.set_major_formatter(ScalarFormatter())
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        names = [textwrap.fill(printable(method.name), 32, max_lines=3) for method, _ in lines]
+        figure.legend(handles, names, loc="outside right center", frameon=False, fontsize="small")
+        figure.savefig(png := io.BytesIO(), format="png", dpi=130)
+    return Plot(name, title, png.getvalue())

@@ -1,0 +1,135 @@
+"""Which configurations may be ranked together, and which of a sweep's stands for its method."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fewshot.report.comparison import Comparison
+from fewshot.report.gather import Setting
+from fewshot.report.pooling import Configuration
+
+# Configurations that differ in one of these answer different questions, so validation does not choose between them.
+_QUESTION = ("episode.way", "episode.shot", "episode.query", "eval.seed", "eval.checkpoint")
+_SPLITS = {"test": 0, "val": 1}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Configurations side by side on one split."""
+
+    split: str
+    rows: list[Configuration]
+
+    @cached_property
+    def columns(self) -> dict[Setting, Comparison]:
+        settings = sorted({setting for row in self.rows for setting in row.figures if setting.split == self.split})
+        return {s: Comparison({row: row.figures[s] for row in self.rows if s in row.figures}) for s in settings}
+
+
+@dataclass(frozen=True)
+class Candidates(Ranking):
+    """One method under the settings of a sweep. Those with a validation accuracy come first, the best at the top."""
+
+    validation: dict[Configuration, float]
+
+    @cached_property
+    def varied(self) -> list[str]:
+        return varying(self.rows)
+
+    @property
+    def chosen(self) -> Configuration | None:
+        return self.rows[0] if self.validation else None
+
+    @property
+    def standing(self) -> list[Configuration]:
+        """What validation cannot rank is shown, and never dropped for its test figure."""
+        return [row for row in self.rows if row is self.chosen or row not in self.validation]
+
+
+@dataclass(frozen=True)
+class Section(Ranking):
+    dataset: str
+    transductive: bool
+    pretrained: bool
+    candidates: dict[Configuration, Candidates]  # of each row
+
+    @property
+    def title(self) -> str:
+        kind = "transductive" if self.transductive else "inductive"
+        return f"{self.dataset}, {self.split} classes: {kind}{', with pretrained weights' * self.pretrained}"
+
+    @property
+    def sweeps(self) -> list[Candidates]:
+        return list({id(each): each for each in self.candidates.values() if len(each.rows) > 1}.values())
+
+    @cached_property
+    def told_apart_by(self) -> list[str]:
+        keys = [key for key in varying(self.rows) if _is_question(key) or key == "pretrained"]
+        keys = [key for key in keys if key not in ("method", "backbone", "notes")]
+        if any(key.startswith("dataset.") for key in keys):  # these explain the data's fingerprint
+            keys = [key for key in keys if key != "data"]
+        return list(dict.fromkeys(["method", "backbone", *["pretrained"] * self.pretrained, *keys]))
+
+    def swept_values(self, row: Configuration) -> str:
+        return " ".join(f"{key}={shown(row.values.get(key))}" for key in self.candidates[row].varied)
+
+    def name_of(self, row: Configuration) -> str:
+        keys = [key for key in self.told_apart_by[1:] if key in varying(self.rows)]
+        words = [row.values["method"], *(f"{key}={shown(row.values.get(key))}" for key in keys)]
+        return " ".join([*words, *[self.swept_values(row)] * (len(self.candidates[row].standing) > 1)])
+
+
+def sections_of(configurations: Sequence[Configuration]) -> list[Section]:
+    sections = []
+    for split in {setting.split for each in configurations for setting in each.figures}:
+        scored = [each for each in configurations if any(setting.split == split for setting in each.figures)]
+        for kind, own in _grouped(scored, _kind).items():
+            groups = [_candidates(split, group) for _, group in sorted(_grouped(own, _question).items())]
+            candidates = {row: group for group in groups for row in group.standing}
+            rows = sorted(candidates, key=lambda row: (row.values["method"], row.values["backbone"]))
+            sections.append(Section(split, rows, *kind, candidates))  # type: ignore[call-arg]
+    return sorted(sections, key=lambda s: (s.dataset, _SPLITS.get(s.split, 2), s.pretrained, s.transductive))
+
+
+def _candidates(split: str, group: list[Configuration]) -> Candidates:
+    shared = set.intersection(*({setting for setting in each.figures if setting.split == "val"} for each in group))
+    if shared:
+        validation = {each: sum(each.figures[s].accuracy for s in shared) / len(shared) for each in group}
+    else:
+        validation = {each: value for each in group if (value := each.selected_at) is not None}
+    return Candidates(split, sorted(group, key=lambda each: -validation.get(each, -1)), validation)
+
+
+def varying(rows: Sequence[Configuration]) -> list[str]:
+    keys = sorted({key for row in rows for key in row.values})
+    return [key for key in keys if any(row.values.get(key) != rows[0].values.get(key) for row in rows)]
+
+
+def shown(value: Any) -> str:
+    """As it would be typed."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
+def _is_question(key: str) -> bool:
+    return key in _QUESTION or key.startswith("dataset.") or ("." not in key and key != "precision")
+
+
+def _question(configuration: Configuration) -> str:
+    return json.dumps({key: value for key, value in configuration.values.items() if _is_question(key)})
+
+
+def _kind(configuration: Configuration) -> tuple[str, bool, bool]:
+    values = configuration.values
+    return values["dataset"], values["transductive"], bool(values["pretrained"])
+
+
+def _grouped(
+    items: Iterable[Configuration], key: Callable[[Configuration], Hashable]
+) -> dict[Any, list[Configuration]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups

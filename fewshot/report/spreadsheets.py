@@ -1,0 +1,52 @@
+"""The report's figures as CSV, in fractions and unrounded."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fewshot.report.published import published
+from fewshot.report.sections import Section, shown
+from fewshot.reporting.spreadsheet import write_rows
+
+_FACTS = ("dataset", "method", "backbone", "transductive", "pretrained")
+_SETTING = ("split", "way", "shot", "query")
+_FIGURE = ("episodes", "seeds", "accuracy", "ci95", "seed_sd", "published", "episodes_id")
+_CHOICE = ("validation", "in_main_table", "among_the_best")
+
+
+def write_figures(path: Path, sections: Sequence[Section]) -> None:
+    """A row for each configuration and setting, and a column for each key that varied."""
+    apart = {key for section in sections for key in section.told_apart_by}
+    keys = sorted({*apart, *(key for s in sections for sweep in s.sweeps for key in sweep.varied)} - {*_FACTS})
+    columns = [*_FACTS, *keys, *_SETTING, *_FIGURE, *_CHOICE, "notes", "runs"]
+    write_rows(path, columns, (row for section in sections for row in _figures(section, keys)))
+
+
+def write_gaps(path: Path, sections: Sequence[Section]) -> None:
+    """A row for each pair in each column of the main tables."""
+    rows = (
+        (section.title, *setting, names[one], names[other], gap.size, gap.half_width, gap.is_significant)
+        for section in sections
+        for names in [{row: section.name_of(row) for row in section.rows}]
+        for setting, column in section.columns.items()
+        for one, other, gap in column.gaps()
+    )
+    write_rows(path, ["table", *_SETTING, "first", "second", "gap", "ci95", "significant"], rows)
+
+
+def _figures(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:
+    for group in {id(group): group for group in section.candidates.values()}.values():
+        for row in group.rows:
+            values = [row.values.get(key) for key in [*_FACTS, *keys]]
+            labels = [shown(value) if isinstance(value, list | dict) else value for value in values]
+            for setting, column in group.columns.items():
+                if figure := column.figures.get(row):
+                    stands = row in section.candidates
+                    yield [
+                        *labels,
+                        *setting,
+                        *(len(figure.accuracies), len(figure.runs), figure.accuracy, figure.ci95, figure.seed_sd),
+                        *(published(row, setting), figure.episodes_id, group.validation.get(row), stands),
+                        stands and section.columns[setting].is_among_the_best(row),
+                        row.values["notes"],
+                        "; ".join(str(run.folder) for run in figure.runs),
+                    ]

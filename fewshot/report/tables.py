@@ -1,0 +1,116 @@
+"""The report's tables, in no format yet."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from fewshot.report.comparison import Comparison
+from fewshot.report.gather import Setting, Skipped
+from fewshot.report.pooling import Configuration
+from fewshot.report.published import published
+from fewshot.report.sections import Candidates, Ranking, Section, shown
+
+HOW_TO_READ = (
+    "A figure is the accuracy in percent ± its 95% interval over episodes. Seeds are averaged, and their spread is "
+    "given apart, as a standard deviation (sd). A published figure is in square brackets.",
+    "A gap is a paired difference on the same episodes ± its interval, widened so that all pairs of a column hold "
+    "together with 95% (Bonferroni). It covers the luck of the episodes, not that of training. "
+    "Bold figures are not significantly below the best of their column.",
+)
+_UNPAIRED = "† Scored on other episodes (another episodes_id), so it is not paired with the rest, and not ranked."
+
+
+class Bold(str):
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    head: list[str]
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+
+
+def tables_of(section: Section) -> Iterator[Table]:
+    notes = list(dict.fromkeys(row.values["notes"] for row in section.rows))
+    marks = {note: f"({number})" for number, note in enumerate(filter(None, notes), 1) if len(notes) > 1}
+    head = [*section.told_apart_by, *["settings"] * bool(section.sweeps), *["note"] * bool(marks)]
+    labels = {
+        row: [shown(row.values.get(key)) for key in section.told_apart_by]
+        + [section.swept_values(row)] * bool(section.sweeps)
+        + [marks.get(row.values["notes"], "")] * bool(marks)
+        for row in section.rows
+    }
+    remarks = [f"{marks.get(note, '')} {note}".strip() for note in notes if note]
+    if any(sweep.chosen for sweep in section.sweeps):
+        remarks.append("Where a method ran under several settings, the best on validation stands here.")
+    yield _figures(section.title, section, head, labels, remarks, ranked=True)
+    yield from _gaps(f"{section.title}. Gaps to the best", section, head, labels, None)
+    for sweep in section.sweeps:
+        yield from _sweep_tables(f"{section.title}. {section.name_of(sweep.rows[0])}", sweep)
+
+
+def skipped_table(skipped: Sequence[Skipped]) -> Table:
+    return Table("Left out", ["folder", "why"], [[str(folder), reason] for folder, reason in skipped])
+
+
+def _sweep_tables(title: str, sweep: Candidates) -> Iterator[Table]:
+    def validation(row: Configuration) -> str:
+        if row not in sweep.validation:
+            return "none"
+        return f"{100 * sweep.validation[row]:.2f}{' chosen' * (row is sweep.chosen)}"
+
+    head = [*sweep.varied, "validation"]
+    labels = {row: [*(shown(row.values.get(key)) for key in sweep.varied), validation(row)] for row in sweep.rows}
+    yield _figures(f"{title}, by the settings that varied", sweep, head, labels, [], ranked=False)
+    if sweep.chosen:
+        yield from _gaps(f"{title}, gaps to the chosen settings", sweep, head, labels, sweep.chosen)
+
+
+def _figures(
+    title: str,
+    ranking: Ranking,
+    head: list[str],
+    labels: dict[Configuration, list[str]],
+    notes: list[str],
+    ranked: bool,
+) -> Table:
+    rows = [
+        [*labels[row], *(_cell(row, setting, column, ranked) for setting, column in ranking.columns.items())]
+        for row in ranking.rows
+    ]
+    unpaired = any(column.is_unpaired(row) for column in ranking.columns.values() for row in column.figures)
+    return Table(title, [*head, *_column_names(ranking)], rows, [*notes, *[_UNPAIRED] * unpaired])
+
+
+def _cell(row: Configuration, setting: Setting, column: Comparison, ranked: bool) -> str:
+    if not (figure := row.figures.get(setting)):
+        return ""
+    text = f"{100 * figure.accuracy:.2f} ± {100 * figure.ci95:.2f}"
+    if figure.seed_sd is not None:
+        text += f" (sd {100 * figure.seed_sd:.2f}, {len(figure.by_seed)} seeds)"
+    if (paper := published(row, setting)) is not None:
+        text += f" [{100 * paper:.1f}]"
+    text += " †" * column.is_unpaired(row)
+    return Bold(text) if ranked and column.is_among_the_best(row) else text
+
+
+def _gaps(
+    title: str, ranking: Ranking, head: list[str], labels: dict[Configuration, list[str]], chosen: Configuration | None
+) -> Iterator[Table]:
+    def cell(row: Configuration, column: Comparison) -> str:
+        if row not in column.figures or not column.paired:
+            return ""
+        if row is (chosen or column.best):
+            return "chosen" if chosen else "best"
+        gap = column.gap(row, chosen or column.best)
+        return f"{100 * gap.size:+.2f} ± {100 * gap.half_width:.2f}" if gap else "not paired"
+
+    if any(column.paired for column in ranking.columns.values()):
+        rows = [[*labels[row], *(cell(row, column) for column in ranking.columns.values())] for row in ranking.rows]
+        yield Table(title, [*head, *_column_names(ranking)], rows)
+
+
+def _column_names(ranking: Ranking) -> list[str]:
+    queries_differ = len({setting.query for setting in ranking.columns}) > 1
+    return [f"{s.way}-way {s.shot}-shot{f' {s.query}-query' * queries_differ}" for s in ranking.columns]

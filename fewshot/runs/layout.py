@@ -1,0 +1,13 @@
+"""The names in a run folder."""
+
+CONFIG = "config.yaml"
+RESULTS = "results.json"
+EPISODES = "episodes.csv"
+QUERIES = "queries.csv"
+CLASSES = "classes.csv"
+MISTAKES = "mistakes.png"
+CHECKPOINTS = "checkpoints"
+EVENTS = "tensorboard"
+LOG = "log.txt"
+# In the order of setting aside: at any point, what remains is a valid unfinished run.
+CONTENTS = (RESULTS, EPISODES, QUERIES, CLASSES, MISTAKES, CHECKPOINTS, EVENTS, LOG, CONFIG)

@@ -1,0 +1,1 @@
+"""Many jobs from one command, on Hydra's sweepers and launchers."""

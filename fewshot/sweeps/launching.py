@@ -1,0 +1,30 @@
+"""What a sweep does around one of Hydra's launchers. This plain form suits jobs that run one after the other."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from omegaconf import DictConfig
+
+from fewshot.sweeps.outcomes import Outcome
+from fewshot.sweeps.worker import Worker
+
+
+@dataclass(frozen=True)
+class Launching:
+    worker: Worker
+
+    # Whether a start is dear enough that the sweep should first look for the job's finished run.
+    is_queued: ClassVar[bool] = False
+
+    def task(self, config: DictConfig) -> None:
+        """What Hydra calls for each job. It may be sent to another process, with all of `self`."""
+        self.worker.attempt(config)
+
+    def launch(self, launcher: Any, jobs: Sequence[Outcome]) -> Any:
+        return launcher.launch([[*job.overrides, f"hydra.job.name={job.name}"] for job in jobs], initial_job_idx=0)
+
+
+def tell(job: Outcome) -> None:
+    print(f"[{job.name}] {job.headline}", file=sys.stderr, flush=True)

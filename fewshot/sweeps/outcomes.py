@@ -1,0 +1,45 @@
+"""How far each job of a sweep has come. It is kept in a file, which reaches the sweep from any process or node."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from fewshot.runs.atomic import write_atomically
+from fewshot.runs.formats import FORMAT, require_known_format
+from fewshot.runs.results import Results
+
+State = Literal["waiting", "running", "requeued", "stopped", "refused", "failed", "finished"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    overrides: list[str]
+    state: State = "waiting"
+    message: str = ""
+    results: Results | None = None
+
+    @property
+    def is_final(self) -> bool:
+        """A stopped job is not: Slurm stops a job that it pre-empts, and starts it again."""
+        return self.state in ("refused", "failed", "finished")
+
+    @property
+    def headline(self) -> str:
+        return f"{self.state}: {self.message}" if self.message else self.state
+
+    def write(self, folder: Path) -> None:
+        write_atomically(folder / f"{self.name}.json", json.dumps({"format": FORMAT, **asdict(self)}).encode())
+
+
+def read_outcome(folder: Path, name: str) -> Outcome:
+    path = folder / f"{name}.json"
+    values = json.loads(path.read_bytes())
+    require_known_format(values, path)
+    del values["format"]
+    return Outcome(**values)
+
+
+def log_of(folder: Path, name: str) -> Path:
+    return folder / f"{name}.log"

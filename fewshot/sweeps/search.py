@@ -1,0 +1,71 @@
+"""An Optuna search through Hydra's sweeper: on validation accuracy, and kept on disk."""
+
+import shlex
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from omegaconf import DictConfig, OmegaConf
+
+from fewshot.config.compose import without_hydra
+from fewshot.config.overrides import key_of, quoted, value_of
+from fewshot.errors import UsageError
+from fewshot.hashing import fingerprint
+from fewshot.sweeps.outcomes import Outcome
+
+# Optuna's sweeper ends by asking for the best trial. These are the storages' answers where all have failed.
+NO_BEST_TRIAL = ("Record does not exist.", "No trials are completed yet.")
+_CUT_SHORT = "cut_short"
+
+
+def search_name(verb: str, overrides: Sequence[str], config: DictConfig) -> str:
+    """The same for the same search, whatever its launcher and number of trials."""
+    asked = sorted(override for override in overrides if not key_of(override).startswith("hydra"))
+    settings, space = without_hydra(config), config.hydra.sweeper.params or OmegaConf.create()
+    return f"search-{fingerprint([verb, asked, *map(OmegaConf.to_container, (settings, space))])[:8]}"
+
+
+def search_overrides(overrides: Sequence[str], sweeper: DictConfig, folder: Path) -> list[str]:
+    """What turns Hydra's sweeper into a search that goes on where it stopped."""
+    if value_of("eval.split", overrides) not in (None, "val") or "eval.split" in (sweeper.params or {}):
+        raise UsageError("A search chooses on validation, so its trials are scored with eval.split=val. Leave it out.")
+    if value_of("hydra.sweeper.direction", overrides) not in (None, "maximize"):
+        raise UsageError("A search maximises validation accuracy. Leave hydra.sweeper.direction out.")
+    storage, name = sweeper.storage or f"sqlite:///{folder / 'optuna.db'}", sweeper.study_name or folder.name
+    # In a storage of the user's, a trial that seems cut short may be running on another machine.
+    ended = _trials_ended(storage, name, take_up_unfinished=not sweeper.storage)
+    options = {"storage": quoted(storage), "study_name": quoted(name), "direction": "maximize"}
+    options |= {"max_failure_rate": "1.0", "n_trials": str(max(0, sweeper.n_trials - ended))}
+    return ["eval.split=val", *(f"hydra.sweeper.{key}={value}" for key, value in options.items())]
+
+
+def _trials_ended(storage: str, name: str, take_up_unfinished: bool) -> int:
+    import optuna
+    from optuna.trial import TrialState
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study = optuna.create_study(storage=storage, study_name=name, direction="maximize", load_if_exists=True)
+    for trial in study.get_trials(states=(TrialState.RUNNING,)) if take_up_unfinished else ():
+        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            study.enqueue_trial(trial.params)
+        optuna.trial.Trial(study, trial._trial_id).set_user_attr(_CUT_SHORT, True)
+        study.tell(trial.number, state=TrialState.FAIL)
+    trials = study.get_trials(states=(TrialState.COMPLETE, TrialState.FAIL))
+    return sum(_CUT_SHORT not in trial.user_attrs for trial in trials)
+
+
+def objective(job: Outcome) -> float | None:
+    """Validation accuracy, averaged over the ways and shots that were asked for."""
+    rows = [row for row in job.results["results"] if row["split"] == "val"] if job.results else []
+    return sum(row["accuracy"] for row in rows) / len(rows) if rows else None
+
+
+def advice(jobs: Sequence[Outcome]) -> str:
+    scored = [(value, job.name, job.results) for job in jobs if job.results and (value := objective(job)) is not None]
+    if not scored:
+        return "No trial has finished."
+    value, name, results = max(scored, key=lambda entry: entry[0])
+    best = f"The best on validation is {name}, at {value:.2%}. No trial was scored on the test classes."
+    if "train_seconds" not in results:
+        return best
+    return f"{best} Test it once:\n  fewshot eval {shlex.quote('run=' + results['run_dir'])} eval.split=test"
