@@ -7,7 +7,8 @@ import torch
 from hypothesis import HealthCheck, settings
 
 from fewshot.cli import main
-from tests.support import Outcome
+from tests.mishaps import CONFIG
+from tests.support import ROOT, TINY, Outcome
 
 REAL_DATA = os.environ.get("FEWSHOT_DATA") and Path(os.environ["FEWSHOT_DATA"]).absolute()
 
@@ -87,3 +88,12 @@ def refused(cli, tmp_path):
         return outcome.err.partition("fewshot: error: ")[2]
 
     return run
+
+
+@pytest.fixture
+def mishaps(monkeypatch):
+    """The start of a command that sweeps `Mishap`."""
+    Path("own/method").mkdir(parents=True)
+    Path("own/method/mishap.yaml").write_text(CONFIG)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    return "train", "-m", "--config-dir", "own", "method=mishap", "episode.train_way=5", *TINY

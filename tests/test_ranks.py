@@ -70,7 +70,8 @@ def test_two_ranks_give_the_test_figures_of_one():
 
 
 def test_a_signal_to_one_rank_stops_both_and_one_rank_can_go_on():
-    settings = (*MAML, *ONE_STEP, "optimizer.lr=0.01", "train.steps=60", "train.val_every=5")
+    # At larger rates, second-order training amplifies the ranks' rounding until no two runs can be compared.
+    settings = (*MAML, *ONE_STEP, "optimizer.lr=1e-5", "train.steps=60", "train.val_every=5")
 
     def warn_the_second(processes):
         wait_for(Path("run/checkpoints/last.pt").exists, processes[0])
@@ -81,7 +82,12 @@ def test_a_signal_to_one_rank_stops_both_and_one_rank_can_go_on():
     assert 5 <= checkpoint_of("run")["step"] < 60
     for run in ("run", "unbroken"):
         fewshot.train(*settings, f"run_dir={run}")
-    torch.testing.assert_close(*(checkpoint_of(run)["weights"] for run in ("run", "unbroken")), rtol=0, atol=2e-3)
+    fewshot.train(*settings, "train.steps=59", "run_dir=a_step_short")
+    resumed, unbroken, short = (
+        torch.cat([value.flatten() for value in checkpoint_of(run)["weights"].values()])
+        for run in ("run", "unbroken", "a_step_short")
+    )
+    assert (resumed - unbroken).norm() < (short - unbroken).norm() / 4
 
 
 def test_ranks_with_other_settings_are_refused():

@@ -98,8 +98,8 @@ def _sweep(verb: str, flags: list[str], overrides: Sequence[str], catalog: Catal
         try:
             for run in runs or [[]]:
                 run_with_hydra(verb, flags, [*words, *run], catalog, launching.task)
-        except ValueError as error:
-            if str(error) not in search.NO_BEST_TRIAL:
+        except (ValueError, RuntimeError) as error:
+            if str(error) not in search.ENDINGS:
                 raise
         finally:
             if jobs := sweep.jobs():

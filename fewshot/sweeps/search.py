@@ -13,8 +13,12 @@ from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 from fewshot.sweeps.outcomes import Outcome
 
-# Optuna's sweeper ends by asking for the best trial. These are the storages' answers where all have failed.
-NO_BEST_TRIAL = ("Record does not exist.", "No trials are completed yet.")
+# What Hydra's sweeper raises at a search's natural end: with no best trial, or where a grid's last trial has failed.
+ENDINGS = (
+    "Record does not exist.",
+    "No trials are completed yet.",
+    "`Study.stop` is supposed to be invoked inside an objective function or a callback.",
+)
 _CUT_SHORT = "cut_short"
 
 

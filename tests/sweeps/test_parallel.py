@@ -17,11 +17,11 @@ JOBLIB = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
 def test_jobs_divide_the_cores_and_go_on_past_one_that_is_killed(mishaps, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
-    outcome = finish(start(*mishaps, *JOBLIB, "method.mishap=kill,kill,bug,none"))
-    assert (outcome.status, states_of(outcome.out)) == (1, ["failed", "failed", "failed", "finished"])
+    outcome = finish(start(*mishaps, *JOBLIB, "method.mishap=kill,bug,none", "seed=0,1"))
+    assert (outcome.status, states_of(outcome.out)) == (1, ["failed"] * 4 + ["finished"] * 2)
     assert "[job0] failed: Its process" in outcome.err
     assert "[job2] failed: ZeroDivisionError" in outcome.err
-    results = json.loads(Path(table_of(outcome.out)[3]["folder or log"], "results.json").read_text())
+    results = json.loads(Path(table_of(outcome.out)[5]["folder or log"], "results.json").read_text())
     assert results["hardware"].endswith(", 1 thread")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fewshot.methods.metric.protonet import ProtoNet
 
-CONFIG = "_target_: tests.sweeps.mishaps.Mishap\nmishap: none\n"
+CONFIG = "_target_: tests.mishaps.Mishap\nmishap: none\n"
 
 
 class Mishap(ProtoNet):
