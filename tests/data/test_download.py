@@ -13,6 +13,7 @@ from fewshot.data.datasets.mini_imagenet import _RAVI_CSVS, MiniImageNet
 from fewshot.data.download import Download, download_all
 from fewshot.errors import UsageError
 from tests.data.datasets import layouts
+from tests.support import SMALL_EVAL, SMALL_TRAINING
 
 PAGE = b"<html>Quota exceeded</html>"
 
@@ -90,6 +91,20 @@ def test_missing_data_comes_from_the_mirror_once(server, cli, tmp_path):
     assert cli(*command).status == 0
     assert server.asked == [f"/copy/mini-imagenet-cache-{split}.pkl" for split in ("train", "validation", "test")]
     assert len(files_in(tmp_path / "data" / "mini_imagenet")) == 3
+
+
+def test_after_prepare_a_job_fetches_nothing_and_writes_to_neither_folder(server, cli, tmp_path):
+    data = (*serve(server, layouts.learn2learn_pickles, tmp_path), "dataset.image_size=16")
+    data += ("data_dir=shared/data", "cache_dir=shared/cache")
+
+    def traces():
+        return list(server.asked), {path: path.stat().st_ctime_ns for path in (tmp_path / "shared").rglob("*")}
+
+    assert cli("prepare", *data).status == 0
+    before = traces()
+    episodes = ("episode.way=3", "episode.train_way=3", "episode.train_query=1", "eval.ways=[3]")
+    assert cli("train", *data, *episodes, *SMALL_EVAL, *SMALL_TRAINING).status == 0
+    assert traces() == before
 
 
 def test_with_a_read_only_data_folder_the_download_goes_to_the_cache(server, cli, tmp_path, monkeypatch):
