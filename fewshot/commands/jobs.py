@@ -1,7 +1,8 @@
 """A verb's command line as one job, or as a sweep."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from fewshot.commands.hydra_main import run_with_hydra
+from fewshot.commands.stored_run import eval_config_name
 from fewshot.commands.verbs import finished_run, perform
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import composed, composing, require_no_sweep
@@ -85,6 +87,8 @@ def _sweep(verb: str, flags: list[str], overrides: Sequence[str], catalog: Catal
     runs = [[f"run={quoted(run)}"] for run in swept_paths("run", overrides)] if verb == "eval" else []
     if runs and is_search:
         raise UsageError("A search takes one run=RUN.")
+    for run in runs:
+        eval_config_name(run, catalog)  # a misspelt run refuses the whole sweep
     replaced = ["hydra.sweep.dir", *["run"] * bool(runs)]
     words = [with_literal_path(word, sweeping=True) for word in overrides if key_of(word) not in replaced]
     with composing(catalog):
@@ -93,18 +97,36 @@ def _sweep(verb: str, flags: list[str], overrides: Sequence[str], catalog: Catal
     sweep = Sweep(launching, partial(finished_run, verb), is_search, for_each_job)
     with sweep.in_folder(), sweep.around_launcher(), handling(STOP_SIGNALS, interrupt):
         words.append(f"hydra.sweep.dir={quoted(str(folder))}")
-        if is_search:
-            words += search.search_overrides(overrides, config.hydra.sweeper, folder)
         try:
-            for run in runs or [[]]:
-                run_with_hydra(verb, flags, [*words, *run], catalog, launching.task)
-        except (ValueError, RuntimeError) as error:
-            if str(error) not in search.ENDINGS:
-                raise
+            with _sweepers_errors(sweep):
+                if is_search:
+                    words += search.search_overrides(overrides, config.hydra.sweeper, folder)
+                for run in runs or [[]]:
+                    run_with_hydra(verb, flags, [*words, *run], catalog, launching.task)
         finally:
             if jobs := sweep.jobs():
                 print(summary(jobs, folder), *[search.advice(jobs)] * is_search, sep="\n", flush=True)
+    if not jobs:
+        raise UsageError(
+            f"The sweep has no job: {'no trial is left of n_trials' if is_search else 'a range is empty'}."
+        )
     _require_finished([job for job in jobs if job.is_final or not detach])
+
+
+@contextmanager
+def _sweepers_errors(sweep: Sweep) -> Iterator[None]:
+    """Sweepers and their storages check little, and fail on a wrong setting with errors of any type."""
+    try:
+        yield
+    except (UsageError, RunError, OSError):
+        raise
+    except Exception as error:
+        if str(error) in search.ENDINGS:
+            return
+        if sweep.has_begun:
+            raise
+        cause = str(error).strip().partition("\n")[0] or "the sweeper does not take such a range"
+        raise UsageError(f"The sweep cannot start: {cause}\nCheck its ranges and hydra.sweeper settings.") from error
 
 
 def _require_finished(jobs: Sequence[Outcome]) -> None:

@@ -10,10 +10,10 @@ from fewshot.report import markup
 from fewshot.report.gather import gather
 from fewshot.report.page import page
 from fewshot.report.plots import plots_of
-from fewshot.report.pooling import pooled
-from fewshot.report.sections import sections_of
+from fewshot.report.pooling import pooled, unused
+from fewshot.report.sections import across, sections_of
 from fewshot.report.spreadsheets import write_figures, write_gaps
-from fewshot.report.tables import skipped_table, tables_of
+from fewshot.report.tables import skipped_table, table_across, tables_of
 
 _DEFAULTS = {"runs": "outputs", "out": "report"}
 
@@ -23,8 +23,13 @@ def report(arguments: Sequence[str]) -> str:
     runs, skipped = gather(roots)
     if not runs and not skipped:
         raise UsageError(f"There is no run in {', '.join(map(str, roots))}. Name the folder with runs=DIR.")
-    sections = sections_of(pooled(runs))
-    results = [table for section in sections for table in tables_of(section)]
+    if not runs:
+        print(f"No run has results, so nothing is written to {out}.", file=sys.stderr)
+        return markup.terminal([skipped_table(skipped)])
+    configurations = pooled(runs)
+    skipped += unused(configurations)
+    sections = sections_of(configurations)
+    results = [*(table for section in sections for table in tables_of(section)), *map(table_across, across(sections))]
     tables = [*results, *[skipped_table(skipped)] * bool(skipped)]
     plots = list(plots_of(sections))
 
@@ -40,7 +45,10 @@ def report(arguments: Sequence[str]) -> str:
     (out / "report.html").write_text(page(tables, plots, sections), encoding="utf-8")
     write_figures(out / "results.csv", sections)
     write_gaps(out / "gaps.csv", sections)
-    print(f"Runs: {len(runs)} reported, {len(skipped)} left out. Open {out / 'report.html'}", file=sys.stderr)
+    print(
+        f"Read {len(runs)} finished runs; entries under 'Left out': {len(skipped)}. Open {out / 'report.html'}",
+        file=sys.stderr,
+    )
     return markup.terminal(tables)
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from fewshot.report.pooling import Configuration, Figure
 from fewshot.reporting.statistics import paired_half_widths
 
+_MOST_FOR_ALL_PAIRS = 100  # beyond this, only the gaps to the best are listed
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -19,6 +21,9 @@ class Gap:
     @property
     def is_significant(self) -> bool:
         return abs(self.size) > self.half_width
+
+    def __str__(self) -> str:
+        return f"{100 * self.size:+.2f} ± {100 * self.half_width:.2f}"
 
 
 class Comparison:
@@ -42,8 +47,9 @@ class Comparison:
         return Gap(self.figures[one].accuracy - self.figures[other].accuracy, half_width)
 
     def gaps(self) -> Iterator[tuple[Configuration, Configuration, Gap]]:
+        few = len(self.paired) <= _MOST_FOR_ALL_PAIRS
         for one, other in combinations(self.paired, 2):
-            if gap := self.gap(one, other):
+            if (few or self.best in (one, other)) and (gap := self.gap(one, other)):
                 yield one, other, gap
 
     def is_among_the_best(self, configuration: Configuration) -> bool:

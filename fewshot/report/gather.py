@@ -38,6 +38,7 @@ class Scores:
 class Run:
     folder: Path
     is_training: bool
+    step: int
     settings: dict[str, Any]
     # What the results say of how the figures came about, under keys without a dot.
     facts: dict[str, Any]
@@ -107,6 +108,7 @@ def _read(folder: Path) -> Run:
     return Run(
         folder,
         is_training=config.verb == "train",
+        step=int(results["step"]),
         settings=flattened(plain_values(config.settings)),
         facts=facts,
         scores=scores,

@@ -57,10 +57,9 @@ def latex(tables: Sequence[Table]) -> str:
 
     def block(table: Table) -> str:
         head, *rows = (rf"    {' & '.join(map(text, row))} \\" for row in [table.head, *table.rows])
-        caption = " ".join(map(text, [f"{table.title}.", *table.notes]))
+        caption = " ".join(map(text, [f"{table.title}.", table.legend, *table.notes]))
         opening = [r"\begin{table}", r"  \centering\small", rf"  \caption{{{caption}}}"]
         columns = [rf"  \begin{{tabular}}{{{'l' * len(table.head)}}}", r"    \toprule", head, r"    \midrule"]
         return "\n".join([*opening, *columns, *rows, r"    \bottomrule", r"  \end{tabular}", r"\end{table}"])
 
-    about = "\n".join(f"% {line}" for line in [r"Needs \usepackage{booktabs}.", *HOW_TO_READ])
-    return "\n\n".join([about, *map(block, tables)]) + "\n"
+    return "\n\n".join([r"% Needs \usepackage{booktabs}.", *map(block, tables)]) + "\n"

@@ -52,7 +52,10 @@ def plots_of(sections: Sequence[Section]) -> Iterator[Plot]:
     for number, (dataset, of_dataset) in enumerate(groupby(sections, lambda section: section.dataset), start=1):
         split, own = next((split, list(own)) for split, own in groupby(of_dataset, lambda section: section.split))
         rows = [(section, row) for section in own for row in section.rows]
-        methods = [_Method(_name(*entry), entry[1], f"C{place}") for place, entry in enumerate(rows[:_MOST_LINES])]
+        methods = [
+            _Method(section.marked_name_of(row), row, f"C{place}")
+            for place, (section, row) in enumerate(rows[:_MOST_LINES])
+        ]
         about = dataset + f" (the first {_MOST_LINES} of {len(rows)} rows)" * (len(rows) > _MOST_LINES)
         stem = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '_', dataset)[:40]}"
 
@@ -63,10 +66,6 @@ def plots_of(sections: Sequence[Section]) -> Iterator[Plot]:
             yield _plot(f"{stem}-{way}way-{query}query", title, "shots", lines)
         if lines := _over_seeds(methods, lambda run: run.adaptation):
             yield _plot(f"{stem}-adaptation", f"{about}: adaptation to a validation task", "gradient steps", lines)
-
-
-def _name(section: Section, row: Configuration) -> str:
-    return section.name_of(row) + " (transductive)" * section.transductive + " (pretrained)" * section.pretrained
 
 
 def _over_seeds(methods: Sequence[_Method], curve_of: Callable[[Run], Curve]) -> list[_Line]:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from statistics import fmean
 from typing import Any
 
 from fewshot.report.comparison import Comparison
@@ -44,6 +46,10 @@ class Candidates(Ranking):
         return self.rows[0] if self.validation else None
 
     @property
+    def seeds_differ(self) -> bool:
+        return len({row.seeds for row in self.validation}) > 1
+
+    @cached_property
     def standing(self) -> list[Configuration]:
         """What validation cannot rank is shown, and never dropped for its test figure."""
         return [row for row in self.rows if row is self.chosen or row not in self.validation]
@@ -61,7 +67,7 @@ class Section(Ranking):
         kind = "transductive" if self.transductive else "inductive"
         return f"{self.dataset}, {self.split} classes: {kind}{', with pretrained weights' * self.pretrained}"
 
-    @property
+    @cached_property
     def sweeps(self) -> list[Candidates]:
         return list({id(each): each for each in self.candidates.values() if len(each.rows) > 1}.values())
 
@@ -73,13 +79,41 @@ class Section(Ranking):
             keys = [key for key in keys if key != "data"]
         return list(dict.fromkeys(["method", "backbone", *["pretrained"] * self.pretrained, *keys]))
 
+    @cached_property
+    def _naming_keys(self) -> list[str]:
+        varied = varying(self.rows)
+        return [key for key in self.told_apart_by[1:] if key in varied]
+
     def swept_values(self, row: Configuration) -> str:
         return " ".join(f"{key}={shown(row.values.get(key))}" for key in self.candidates[row].varied)
 
     def name_of(self, row: Configuration) -> str:
-        keys = [key for key in self.told_apart_by[1:] if key in varying(self.rows)]
-        words = [row.values["method"], *(f"{key}={shown(row.values.get(key))}" for key in keys)]
+        words = [row.values["method"], *(f"{key}={shown(row.values.get(key))}" for key in self._naming_keys)]
         return " ".join([*words, *[self.swept_values(row)] * (len(self.candidates[row].standing) > 1)])
+
+    def marked_name_of(self, row: Configuration) -> str:
+        """For use beside the rows of other sections."""
+        return self.name_of(row) + " (transductive)" * self.transductive + " (pretrained)" * self.pretrained
+
+
+@dataclass(frozen=True)
+class Across(Ranking):
+    """The rows of all sections of one data set and split. They are paired, but not ranked."""
+
+    sections: list[Section]
+
+    @property
+    def title(self) -> str:
+        return f"{self.sections[0].dataset}, {self.split} classes: across the tables"
+
+    @cached_property
+    def names(self) -> dict[Configuration, str]:
+        return {row: section.marked_name_of(row) for section in self.sections for row in section.rows}
+
+
+def across(sections: Sequence[Section]) -> list[Across]:
+    groups = [list(own) for _, own in groupby(sections, lambda section: (section.dataset, section.split))]
+    return [Across(own[0].split, [row for each in own for row in each.rows], own) for own in groups if len(own) > 1]
 
 
 def sections_of(configurations: Sequence[Configuration]) -> list[Section]:
@@ -95,12 +129,24 @@ def sections_of(configurations: Sequence[Configuration]) -> list[Section]:
 
 
 def _candidates(split: str, group: list[Configuration]) -> Candidates:
-    shared = set.intersection(*({setting for setting in each.figures if setting.split == "val"} for each in group))
-    if shared:
-        validation = {each: sum(each.figures[s].accuracy for s in shared) / len(shared) for each in group}
-    else:
-        validation = {each: value for each in group if (value := each.selected_at) is not None}
+    validation = _on_the_same_episodes(group)
     return Candidates(split, sorted(group, key=lambda each: -validation.get(each, -1)), validation)
+
+
+def _on_the_same_episodes(group: Sequence[Configuration]) -> dict[Configuration, float]:
+    """The validation accuracies of as many as can be compared: from `eval.split=val`, or else from training."""
+    scored_on = defaultdict(list)
+    for each in group:
+        for episodes in each.validations:
+            scored_on[episodes].append(each)
+    if not scored_on:
+        return {}
+    widest = max(scored_on, key=lambda episodes: (len(scored_on[episodes]), isinstance(episodes, str)))
+    rivals = scored_on[widest]
+    if len(rivals) == 1 and len(group) > 1:
+        return {}
+    shared = [episodes for episodes, own in scored_on.items() if own == rivals and type(episodes) is type(widest)]
+    return {each: fmean(each.validations[episodes] for episodes in shared) for each in rivals}
 
 
 def varying(rows: Sequence[Configuration]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fewshot.report.published import published
-from fewshot.report.sections import Section, shown
+from fewshot.report.sections import Across, Section, across, shown
 from fewshot.reporting.spreadsheet import write_rows
 
 _FACTS = ("dataset", "method", "backbone", "transductive", "pretrained")
@@ -22,15 +22,20 @@ def write_figures(path: Path, sections: Sequence[Section]) -> None:
 
 
 def write_gaps(path: Path, sections: Sequence[Section]) -> None:
-    """A row for each pair in each column of the main tables."""
-    rows = (
-        (section.title, *setting, names[one], names[other], gap.size, gap.half_width, gap.is_significant)
-        for section in sections
-        for names in [{row: section.name_of(row) for row in section.rows}]
-        for setting, column in section.columns.items()
-        for one, other, gap in column.gaps()
-    )
-    write_rows(path, ["table", *_SETTING, "first", "second", "gap", "ci95", "significant"], rows)
+    """A row for each pair in each column, within the main tables and across them."""
+    write_rows(path, ["table", *_SETTING, "first", "second", "gap", "ci95", "significant"], _gaps(sections))
+
+
+def _gaps(sections: Sequence[Section]) -> Iterator[list[object]]:
+    section_of = {row: section for section in sections for row in section.rows}
+    rankings: list[Section | Across] = [*sections, *across(sections)]
+    for ranking in rankings:
+        names = ranking.names if isinstance(ranking, Across) else {row: ranking.name_of(row) for row in ranking.rows}
+        for setting, column in ranking.columns.items():
+            for one, other, gap in column.gaps():
+                if isinstance(ranking, Section) or section_of[one] is not section_of[other]:
+                    figures = gap.size, gap.half_width, gap.is_significant
+                    yield [ranking.title, *setting, names[one], names[other], *figures]
 
 
 def _figures(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:

@@ -7,7 +7,7 @@ from fewshot.report.comparison import Comparison
 from fewshot.report.gather import Setting, Skipped
 from fewshot.report.pooling import Configuration
 from fewshot.report.published import published
-from fewshot.report.sections import Candidates, Ranking, Section, shown
+from fewshot.report.sections import Across, Candidates, Ranking, Section, shown
 
 HOW_TO_READ = (
     "A figure is the accuracy in percent ± its 95% interval over episodes. Seeds are averaged, and their spread is "
@@ -16,6 +16,12 @@ HOW_TO_READ = (
     "together with 95% (Bonferroni). It covers the luck of the episodes, not that of training. "
     "Bold figures are not significantly below the best of their column.",
 )
+_FIGURES_LEGEND = (
+    "Accuracy in percent ± its 95% interval over episodes; sd between seeds; published figures in brackets."
+)
+_BOLD_LEGEND = " Bold is not significantly below the best of its column."
+_GAPS_LEGEND = "Paired differences in points ± their 95% interval over episodes, with Bonferroni's correction."
+_OTHER_SEEDS = "The settings that validation chose among ran with different seeds, so luck in training took part."
 _UNPAIRED = "† Scored on other episodes (another episodes_id), so it is not paired with the rest, and not ranked."
 
 
@@ -29,6 +35,7 @@ class Table:
     head: list[str]
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
+    legend: str = ""  # what of HOW_TO_READ it needs when it stands alone
 
 
 def tables_of(section: Section) -> Iterator[Table]:
@@ -44,10 +51,32 @@ def tables_of(section: Section) -> Iterator[Table]:
     remarks = [f"{marks.get(note, '')} {note}".strip() for note in notes if note]
     if any(sweep.chosen for sweep in section.sweeps):
         remarks.append("Where a method ran under several settings, the best on validation stands here.")
+    remarks += [_OTHER_SEEDS] * any(sweep.seeds_differ for sweep in section.sweeps)
     yield _figures(section.title, section, head, labels, remarks, ranked=True)
     yield from _gaps(f"{section.title}. Gaps to the best", section, head, labels, None)
     for sweep in section.sweeps:
         yield from _sweep_tables(f"{section.title}. {section.name_of(sweep.rows[0])}", sweep)
+
+
+def table_across(across: Across) -> Table:
+    """Each row of the later sections against the best of the first."""
+    first, *later = across.sections
+
+    def cell(row: Configuration, column: Comparison) -> str:
+        rivals = [each for each in first.rows if each in column.figures]
+        if row not in column.figures or not rivals:
+            return ""
+        best = max(rivals, key=lambda each: (each in column.paired, column.figures[each].accuracy))
+        gap = column.gap(row, best)
+        return f"{gap} to {across.names[best]}" if gap else "not paired"
+
+    rows = [
+        [across.names[row], *(cell(row, column) for column in across.columns.values())]
+        for section in later
+        for row in section.rows
+    ]
+    note = "These methods have information that the others lack, so a gap is no ranking."
+    return Table(across.title, ["method", *_column_names(across)], rows, [note], _GAPS_LEGEND)
 
 
 def skipped_table(skipped: Sequence[Skipped]) -> Table:
@@ -57,7 +86,7 @@ def skipped_table(skipped: Sequence[Skipped]) -> Table:
 def _sweep_tables(title: str, sweep: Candidates) -> Iterator[Table]:
     def validation(row: Configuration) -> str:
         if row not in sweep.validation:
-            return "none"
+            return "not compared"
         return f"{100 * sweep.validation[row]:.2f}{' chosen' * (row is sweep.chosen)}"
 
     head = [*sweep.varied, "validation"]
@@ -80,7 +109,8 @@ def _figures(
         for row in ranking.rows
     ]
     unpaired = any(column.is_unpaired(row) for column in ranking.columns.values() for row in column.figures)
-    return Table(title, [*head, *_column_names(ranking)], rows, [*notes, *[_UNPAIRED] * unpaired])
+    legend = _FIGURES_LEGEND + _BOLD_LEGEND * ranked
+    return Table(title, [*head, *_column_names(ranking)], rows, [*notes, *[_UNPAIRED] * unpaired], legend)
 
 
 def _cell(row: Configuration, setting: Setting, column: Comparison, ranked: bool) -> str:
@@ -103,12 +133,11 @@ def _gaps(
             return ""
         if row is (chosen or column.best):
             return "chosen" if chosen else "best"
-        gap = column.gap(row, chosen or column.best)
-        return f"{100 * gap.size:+.2f} ± {100 * gap.half_width:.2f}" if gap else "not paired"
+        return str(column.gap(row, chosen or column.best) or "not paired")
 
     if any(column.paired for column in ranking.columns.values()):
         rows = [[*labels[row], *(cell(row, column) for column in ranking.columns.values())] for row in ranking.rows]
-        yield Table(title, [*head, *_column_names(ranking)], rows)
+        yield Table(title, [*head, *_column_names(ranking)], rows, legend=_GAPS_LEGEND)
 
 
 def _column_names(ranking: Ranking) -> list[str]:

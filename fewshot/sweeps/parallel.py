@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from omegaconf import DictConfig
 
 from fewshot.config.job import Job
-from fewshot.errors import Interrupted, RunError
+from fewshot.errors import Interrupted, RunError, UsageError
 from fewshot.sweeps.launching import Launching, tell
 from fewshot.sweeps.outcomes import Outcome, read_outcome
 from fewshot.sweeps.stopping import STOP_SIGNALS, handling, interrupt
@@ -40,6 +40,8 @@ class InParallel(Launching):
     def launch(self, launcher: Any, jobs: Sequence[Outcome]) -> None:
         from joblib import effective_n_jobs
 
+        if launcher.joblib["n_jobs"] == 0:
+            raise UsageError("hydra.launcher.n_jobs is the number of jobs at once, or -1 for one a core. It is not 0.")
         at_once = min(effective_n_jobs(launcher.joblib["n_jobs"]), len(jobs))
         # Finished jobs return at once, from which joblib would learn to hand one process several jobs.
         options, launcher.joblib = launcher.joblib, launcher.joblib | {"n_jobs": at_once, "batch_size": 1}

@@ -3,6 +3,7 @@
 import shlex
 import warnings
 from collections.abc import Sequence
+from itertools import count, takewhile
 from pathlib import Path
 
 from omegaconf import DictConfig, OmegaConf
@@ -11,7 +12,8 @@ from fewshot.config.compose import without_hydra
 from fewshot.config.overrides import key_of, quoted, value_of
 from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
-from fewshot.sweeps.outcomes import Outcome
+from fewshot.sweeps.outcomes import Outcome, read_outcome
+from fewshot.sweeps.overrides import is_swept
 
 # What Hydra's sweeper raises at a search's natural end: with no best trial, or where a grid's last trial has failed.
 ENDINGS = (
@@ -20,6 +22,7 @@ ENDINGS = (
     "`Study.stop` is supposed to be invoked inside an objective function or a callback.",
 )
 _CUT_SHORT = "cut_short"
+_STORAGE = "optuna.db"
 
 
 def search_name(verb: str, overrides: Sequence[str], config: DictConfig) -> str:
@@ -29,21 +32,39 @@ def search_name(verb: str, overrides: Sequence[str], config: DictConfig) -> str:
     return f"search-{fingerprint([verb, asked, *map(OmegaConf.to_container, (settings, space))])[:8]}"
 
 
+def earlier_trials(folder: Path) -> list[Outcome]:
+    """A search whose every trial was refused, say for lack of data, has not begun. It starts anew."""
+    names = list(takewhile(lambda name: (folder / f"{name}.json").exists(), (f"job{n}" for n in count())))
+    jobs = [read_outcome(folder, name) for name in names]
+    if {job.state for job in jobs} != {"refused"}:
+        return jobs
+    for name in [_STORAGE, *(f"{name}.json" for name in names)]:
+        (folder / name).unlink(missing_ok=True)
+    return []
+
+
 def search_overrides(overrides: Sequence[str], sweeper: DictConfig, folder: Path) -> list[str]:
     """What turns Hydra's sweeper into a search that goes on where it stopped."""
     if value_of("eval.split", overrides) not in (None, "val") or "eval.split" in (sweeper.params or {}):
         raise UsageError("A search chooses on validation, so its trials are scored with eval.split=val. Leave it out.")
     if value_of("hydra.sweeper.direction", overrides) not in (None, "maximize"):
         raise UsageError("A search maximises validation accuracy. Leave hydra.sweeper.direction out.")
-    storage, name = sweeper.storage or f"sqlite:///{folder / 'optuna.db'}", sweeper.study_name or folder.name
+    asked = [*overrides, *(f"{key}={value}" for key, value in (sweeper.params or {}).items())]
+    for key in map(key_of, filter(is_swept, asked)):
+        if key == "seed" or (key.startswith("eval.") and key != "eval.checkpoint"):
+            raise UsageError(f"A search over {key} would find luck, not a setting. Give it one value.")
+    storage, name = sweeper.storage or f"sqlite:///{folder / _STORAGE}", sweeper.study_name or folder.name
     # In a storage of the user's, a trial that seems cut short may be running on another machine.
-    ended = _trials_ended(storage, name, take_up_unfinished=not sweeper.storage)
+    ended, drawn = _trials_so_far(storage, name, take_up_unfinished=not sweeper.storage)
     options = {"storage": quoted(storage), "study_name": quoted(name), "direction": "maximize"}
     options |= {"max_failure_rate": "1.0", "n_trials": str(max(0, sweeper.n_trials - ended))}
+    if drawn and (seed := sweeper.sampler.get("seed")) is not None:
+        options["sampler.seed"] = str(seed + drawn)  # the same seed would draw the first trials again
     return ["eval.split=val", *(f"hydra.sweeper.{key}={value}" for key, value in options.items())]
 
 
-def _trials_ended(storage: str, name: str, take_up_unfinished: bool) -> int:
+def _trials_so_far(storage: str, name: str, take_up_unfinished: bool) -> tuple[int, int]:
+    """How many have ended, and how many were drawn."""
     import optuna
     from optuna.trial import TrialState
 
@@ -55,7 +76,7 @@ def _trials_ended(storage: str, name: str, take_up_unfinished: bool) -> int:
         optuna.trial.Trial(study, trial._trial_id).set_user_attr(_CUT_SHORT, True)
         study.tell(trial.number, state=TrialState.FAIL)
     trials = study.get_trials(states=(TrialState.COMPLETE, TrialState.FAIL))
-    return sum(_CUT_SHORT not in trial.user_attrs for trial in trials)
+    return sum(_CUT_SHORT not in trial.user_attrs for trial in trials), len(study.trials)
 
 
 def objective(job: Outcome) -> float | None:

@@ -13,7 +13,7 @@ from unittest.mock import patch
 from filelock import FileLock, Timeout
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn, JobStatus
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from fewshot.config.compose import without_hydra
 from fewshot.config.job import Job, job_from
@@ -21,7 +21,7 @@ from fewshot.errors import RunError, UsageError
 from fewshot.runs.results import Results
 from fewshot.sweeps.launching import Launching, tell
 from fewshot.sweeps.outcomes import Outcome, log_of, read_outcome
-from fewshot.sweeps.search import objective
+from fewshot.sweeps.search import earlier_trials, objective
 
 
 def fresh_name() -> str:
@@ -34,6 +34,7 @@ class Sweep:
     finished_run: Callable[[Job], Results | None]
     is_search: bool
     for_each_job: Sequence[str]  # overrides that the sweeper is not shown
+    has_begun: bool = False
     _names: dict[frozenset[str], str] = field(default_factory=dict)
 
     @property
@@ -54,8 +55,8 @@ class Sweep:
         except (PermissionError, FileExistsError, NotADirectoryError) as error:
             raise UsageError(f"Cannot use {self.folder}: {error.strerror}. Choose another run_dir.") from error
         try:
-            while self.is_search and (self.folder / f"{(name := f'job{len(self._names)}')}.json").exists():
-                self._names[frozenset(read_outcome(self.folder, name).overrides)] = name
+            if self.is_search:
+                self._names = {frozenset(job.overrides): job.name for job in earlier_trials(self.folder)}
             yield
         finally:
             lock.release()
@@ -107,9 +108,20 @@ class _Watched:
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> list[JobReturn]:
         complete = [[*overrides, *self.sweep.for_each_job] for overrides in job_overrides]
         configs = [self.compose(overrides) for overrides in complete]  # a misspelt key refuses the whole sweep
+        _require_own_folders(complete, configs)
+        self.sweep.has_begun = True
         jobs = list(map(self.sweep.planned, complete, configs))
         # A search may ask for the same settings twice at once.
         if to_start := {job.name: job for job in jobs if not job.is_final}:
             print(f"Starting {len(to_start)} of {len(jobs)} jobs, with logs in {self.sweep.folder}", file=sys.stderr)
             self.sweep.launching.launch(self.launcher, list(to_start.values()))
         return [self.sweep.returned(job.name) for job in jobs]
+
+
+def _require_own_folders(overrides: Sequence[Sequence[str]], configs: Sequence[DictConfig]) -> None:
+    """A run refuses another's folder, but with restart=true it would set that run aside."""
+    owners: dict[str, Sequence[str]] = {}
+    for own, config in zip(overrides, configs, strict=True):
+        folder = OmegaConf.select(config, "run_dir", throw_on_resolution_failure=False)
+        if config.get("restart") and folder and owners.setdefault(folder, own) != own:
+            raise UsageError(f"Two jobs would restart in {folder}. Make run_dir differ by job, or leave it out.")

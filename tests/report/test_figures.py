@@ -1,5 +1,6 @@
 """What is pooled, chosen, paired and ranked."""
 
+import re
 import shutil
 
 import numpy as np
@@ -32,6 +33,27 @@ def test_seeds_pool_and_their_spread_stands_apart_from_the_interval(made_up, rep
     expected = [3, 0.68, (high - low) / 2, stats.tstd([0.6, 0.7, 0.74])]
     assert [float(row[key]) for key in ("seeds", "accuracy", "ci95", "seed_sd")] == pytest.approx(expected)
     assert f"68.00 ± {100 * expected[2]:.2f} (sd 7.21, 3 seeds)" in shown
+
+
+def test_scores_that_are_in_no_figure_are_listed(made_up, reported):
+    for seed in (0, 1):
+        made_up(f"seed{seed}", scores(0.6, seed), seed=seed)
+    made_up("apart", scores(0.9), seed=2, episodes_id="other")
+    for name, level, step in (("a_early", 0.3, 2), ("b_late", 0.5, 9)):
+        made_up(name, scores(level), "method=matching", verb="eval", step=step)
+    shown, rows, _ = reported()
+    assert [round(float(row["accuracy"]), 2) for row in rows] == [0.5, 0.6]
+    assert re.search(r"outputs/apart +test 5w1s: scored on other episodes", shown)
+    assert re.search(r"outputs/a_early +test 5w1s: outputs/b_late stands for", shown)
+
+
+def test_a_longer_evaluation_of_one_method_leaves_it_paired(made_up, reported):
+    made_up("a", scores(0.7))
+    made_up("b", scores(0.6), "method=matching")
+    made_up("longer", np.tile(scores(0.7), 2), verb="eval", episodes_id="more")
+    assert len(reported()[2]) == 1
+    made_up("longer too", np.tile(scores(0.6), 2), "method=matching", verb="eval", episodes_id="more")
+    assert [row["episodes"] for row in reported()[1]] == ["400", "400"]
 
 
 def test_bold_is_what_is_not_significantly_below_the_best(made_up, reported):
@@ -67,7 +89,9 @@ def test_transductive_and_pretrained_runs_have_tables_of_their_own(made_up, repo
     made_up("c", scores(0.8), "method=prototypes", pretrained="big-net")
     shown, _, gaps = reported()
     inductive, transductive, pretrained = shown.split("\n\n")[:3]
-    assert gaps == []
+    assert " *\n" not in shown
+    assert {gap["table"] for gap in gaps} == {"omniglot, test classes: across the tables"}
+    assert re.search(r"maml \(transductive\) +\+10.00 ± 0.\d\d to protonet", shown)
     assert ": inductive\n" in inductive and "protonet" in inductive
     assert ": transductive\n" in transductive and "maml" in transductive
     assert "with pretrained weights" in pretrained and "big-net" in pretrained
@@ -93,6 +117,18 @@ def test_what_validation_cannot_rank_keeps_its_row(made_up, reported):
     shown, rows, _ = reported()
     assert [row["in_main_table"] for row in rows] == ["True"] * 4
     assert "(1) Not the benchmark." in shown
+
+
+def test_validation_compares_only_on_the_same_episodes_and_tells_of_other_seeds(made_up, reported):
+    made_up("a", scores(0.6), "optimizer.lr=0.1", val=0.5)
+    made_up("on two episodes", scores(0.7), "optimizer.lr=0.2", "train.val_episodes=2", val=1.0)
+    shown, rows, _ = reported()
+    assert [row["in_main_table"] for row in rows] == ["True"] * 2 and "chosen" not in shown
+
+    made_up("c", scores(0.5), "optimizer.lr=0.3", val=0.6, seed=1)
+    shown, rows, _ = reported()
+    assert {row["optimizer.lr"] for row in rows if row["in_main_table"] == "True"} == {"0.2", "0.3"}
+    assert "60.00 chosen" in shown and "different seeds" in shown
 
 
 def test_the_winner_of_a_search_meets_its_later_test(made_up, reported):

@@ -34,7 +34,7 @@ def test_a_real_sweep_gives_every_file_and_a_page_that_needs_no_other(cli):
     page = (out / "report.html").read_text(encoding="utf-8")
     assert re.findall(r'(?:src|href)="(.{10})', page) == ["data:image"] * (3 + 2)
     assert page.count("Hardest classes: test_glyph") == 2
-    assert (out / "report.tex").read_text(encoding="utf-8").count(r"\toprule") == 2
+    assert (out / "report.tex").read_text(encoding="utf-8").count(r"\toprule") == 3
     assert all((out / path).exists() for path in re.findall(r"!\[\]\((.*)\)", (out / "report.md").read_text("utf-8")))
 
 
@@ -66,6 +66,14 @@ def test_a_run_that_cannot_be_used_is_listed_and_the_others_are_reported(made_up
     shown, [row], _ = reported()
     assert row["method"] == "protonet"
     assert re.search(rf"outputs/bad.*{reason}", shown)
+
+
+def test_with_no_results_an_earlier_report_stays(made_up, reported):
+    run = made_up("a", HALF)
+    reported()
+    (run / "results.json").unlink()
+    shown, rows, _ = reported()
+    assert "not finished" in shown and len(rows) == 1
 
 
 def test_several_folders_links_and_loops_give_each_run_once(made_up, reported):

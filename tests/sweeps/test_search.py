@@ -61,3 +61,33 @@ def test_a_trial_that_fails_ends_no_search(cli, mishaps):
 @pytest.mark.parametrize("word", ["eval.split=test", "eval.split=val,test", "hydra.sweeper.direction=minimize"])
 def test_a_search_cannot_be_turned_to_anything_else(refused, word):
     assert "validation" in refused(*SEARCH, word)
+
+
+def test_a_seeded_search_draws_new_trials_when_it_is_extended(cli):
+    for trials in (2, 4):
+        assert cli(*SEARCH, "hydra.sweeper.sampler.seed=0", f"hydra.sweeper.n_trials={trials}").status == 0
+    assert len(all_results()) == 4
+
+
+def test_a_search_that_was_refused_throughout_starts_anew(cli):
+    Path("cache").write_text("a file in the way")
+    command = (*SEARCH, "hydra.sweeper.n_trials=2", "cache_dir=cache")
+    assert cli(*command).status == 2
+    Path("cache").unlink()
+    outcome = cli(*command)
+    assert (outcome.status, states_of(outcome.out)) == (0, ["finished"] * 2)
+
+
+@pytest.mark.parametrize(
+    ("word", "cause"),
+    [
+        ("seed=0,1", "luck"),
+        ("eval.seed=range(0,9)", "luck"),
+        ("optimizer.lr=interval(1e-1,1e-4)", "low"),
+        ("hydra.sweeper.storage=my.db", "URL"),
+        ("hydra/sweeper/sampler=grid", "discrete"),
+        ("method=glob(*)", "range"),
+    ],
+)
+def test_a_search_that_makes_no_sense_is_refused(refused, word, cause):
+    assert cause in refused(*SEARCH, word)

@@ -91,3 +91,17 @@ def test_a_launcher_or_sweeper_without_the_flag_trains_nothing(refused, choice):
 def test_a_sweep_is_refused_on_several_ranks(refused, monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     assert "Each rank" in refused("train", "-m", *TINY, "seed=0,1")
+
+
+def test_jobs_do_not_set_each_other_aside(refused):
+    command = ("train", "-m", *TINY, "method=protonet,matching", "run_dir=runs/${seed}", "restart=true")
+    assert "Two jobs would restart in runs/0" in refused(*command)
+
+
+def test_a_sweep_with_no_job_is_no_success(refused):
+    assert "no job" in refused("train", "-m", *TINY, "seed=range(0,0)")
+
+
+def test_a_misspelt_run_refuses_the_whole_sweep(refused):
+    fewshot.train(*TINY, "run_dir=run")
+    assert "typo" in refused("eval", "-m", "run=run,typo")
