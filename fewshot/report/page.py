@@ -3,6 +3,7 @@
 import base64
 import html
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -55,7 +56,8 @@ def page(tables: Sequence[Table], plots: Sequence[Plot], sections: Sequence[Sect
 
 
 def _tag(name: str, text: str) -> str:
-    escaped = html.escape(printable(text)).replace(" ± ", "&nbsp;±&nbsp;")
+    escaped = html.escape(printable(text))
+    escaped = re.sub(r" ± |\(sd [\d., ]+seeds\)", lambda unit: unit[0].replace(" ", "&nbsp;"), escaped)
     return f"<{name}>{f'<b>{escaped}</b>' if isinstance(text, Bold) else escaped}</{name}>"
 
 
