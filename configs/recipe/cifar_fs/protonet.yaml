@@ -1,5 +1,5 @@
 # @package _global_
-# Our own, for two cores. Not yet run.
+# Our own, for two cores: Muon, more ways and fewer examples of each than at test, and augmentation.
 defaults:
   - /backbone: conv4
   - _self_
