@@ -13,7 +13,7 @@ import torch
 _INPUT_BUDGET = {"cpu": 2**19, "cuda": 2**23}
 # A compiled step costs little to start, so on a CPU its chunks can be small enough to stay in cache.
 _COMPILED_INPUT_BUDGET = {"cpu": 2**16, "cuda": 2**23}
-_FEATURE_BUDGET = {"cpu": 2**23, "cuda": 2**26}
+_FEATURE_BUDGET = {"cpu": 2**22, "cuda": 2**26}
 _EMBEDDING_BUDGET = {"cpu": 2**16, "cuda": 2**22}
 # Each task of a gradient method holds its own copy of the weights.
 _MOST_TASKS = {"cpu": 32, "cuda": 64}

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from fewshot.data.episode import Episode
+from fewshot.engine.amd import fastest_exact_products
 from fewshot.engine.products import ConvolutionsAsProducts
 from fewshot.errors import RunError
 from fewshot.logs import log
@@ -47,6 +48,7 @@ class CompiledBackward:
         self._cache_dir = cache_dir / "compiled"
         self._programs: dict[tuple[torch.Size, float], Callable[..., Any]] = {}
 
+    @fastest_exact_products()
     def __call__(self, method: Method, episode: Episode, labels: Tensor, share: float) -> Tensor:
         module = _Loss(method)
         parameters = {name: value for name, value in module.named_parameters() if value.requires_grad}

@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from fewshot.engine.amd import fastest_exact_products
+
 
 @dataclass(frozen=True)
 class Work:
@@ -21,7 +23,7 @@ class Work:
 
 def matrix_product(size: int, device: torch.device) -> Work:
     matrix = torch.randn(size, size, device=device)
-    return Work(lambda: matrix @ matrix)
+    return Work(fastest_exact_products()(lambda: matrix @ matrix))
 
 
 class Side:

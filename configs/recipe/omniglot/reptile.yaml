@@ -6,4 +6,4 @@ defaults:
   - _self_
 
 method: {inner_steps: 5, inner_batch: 10, test_inner_steps: 10, inner_lr: 3e-3}
-train: {steps: 30000, val_every: 5000, val_episodes: 400}
+train: {steps: 36000, val_every: 6000, val_episodes: 400}
