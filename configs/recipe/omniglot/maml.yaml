@@ -11,7 +11,7 @@ method:
   inner_lr: 2.0
   zero_head: true
 episode: {train_query: 3}
-train: {steps: 36000, tasks_per_step: 8, val_every: 6000, val_episodes: 400}
-optimizer: {name: muon, lr: 2e-3, weight_decay: 0.1}
+train: {steps: 24000, tasks_per_step: 8, val_every: 4000, val_episodes: 400}
+optimizer: {name: muon, lr: 3e-3, weight_decay: 0.1}
 schedule: {name: linear, warmup: 0.05}
-augment: {affine: 0.13}
+augment: {affine: 0.1}
