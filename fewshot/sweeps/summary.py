@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from fewshot.config.overrides import key_of
+from fewshot.config.overrides import key_of, value_of
 from fewshot.reporting.tables import aligned, percent_with_interval, setting_name
 from fewshot.sweeps.outcomes import Outcome, log_of
 
 
 def summary(jobs: Sequence[Outcome], folder: Path) -> str:
-    settings = [{key_of(word): word.partition("=")[2] for word in job.overrides} for job in jobs]
+    settings = [{key: value_of(key, job.overrides) or "" for key in map(key_of, job.overrides)} for job in jobs]
     keys = dict.fromkeys(key for each in settings for key in each)
     varied = [key for key in keys if len({each.get(key) for each in settings}) > 1]
     figures = [_figures(job.results) if job.results else {} for job in jobs]
