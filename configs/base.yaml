@@ -1,8 +1,16 @@
-# Every key outside method, dataset and backbone, with the value that it has when no recipe sets it.
+# Every key that is not a particular method's, data set's or backbone's, with the value that it has when no recipe sets it.
 defaults:
   - _self_
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
+
+dataset:                    # for every data set
+  max_images: null          # use a fixed random sample of this many images of each class
+
+backbone:                   # for every backbone
+  init_from: null           # a run whose backbone and preprocessing to start from
+  frozen: false             # keep its weights, and its batch norm's statistics, as they are
+  trained_blocks: null      # train this many of its last blocks and freeze the rest, whatever `frozen` says
 
 episode:
   way: 5                    # the setting to train for and to select on

@@ -12,6 +12,9 @@ __all__ = [
     "ImageDataset",
     "Method",
     "Picture",
+    "Prediction",
+    "Predictor",
+    "Preprocessing",
     "RunError",
     "Setup",
     "Source",
@@ -23,8 +26,10 @@ __all__ = [
 if TYPE_CHECKING:
     from fewshot.api import evaluate, train
     from fewshot.backbones.base import Backbone
+    from fewshot.commands.predictor import Prediction, Predictor
     from fewshot.data.dataset import ImageDataset
     from fewshot.data.episode import Episode
+    from fewshot.data.preprocessing import Preprocessing
     from fewshot.data.source import Picture, Source
     from fewshot.errors import RunError, UsageError
     from fewshot.methods.base import EmbeddingMethod, Method, Setup
@@ -32,8 +37,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "api": ("evaluate", "train"),
     "backbones.base": ("Backbone",),
+    "commands.predictor": ("Prediction", "Predictor"),
     "data.dataset": ("ImageDataset",),
     "data.episode": ("Episode",),
+    "data.preprocessing": ("Preprocessing",),
     "data.source": ("Picture", "Source"),
     "errors": ("RunError", "UsageError"),
     "methods.base": ("EmbeddingMethod", "Method", "Setup"),

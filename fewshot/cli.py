@@ -11,12 +11,14 @@ from fewshot.commands.listing import listing
 from fewshot.config.catalog import Catalog
 from fewshot.errors import Interrupted, RunError, UsageError, did_you_mean
 
-VERBS = ("train", "eval", "report", "prepare", "list")
+VERBS = ("train", "eval", "predict", "report", "prepare", "list")
+_CONFIG_DIR = ("--config-dir", "-cd")
 HELP = """\
 usage: fewshot VERB [key=value ...] [-m] [--cfg job] [--config-dir DIR]
 
   train     train, keep the best on validation, test, and print accuracy by way and shot
-  eval      test a run again (run=RUN), or a method that needs no training
+  eval      test a run again (run=RUN), on other data (dataset=NAME), or a method that needs no training
+  predict   name images, given a folder of examples for each class (support=DIR query=PATH out=FILE)
   report    gather runs into tables, plots and a page (runs=DIR out=DIR)
   prepare   fetch, check and decode a data set
   list      show the methods, data sets, backbones and experiments
@@ -28,6 +30,9 @@ examples:
   fewshot train -m seed=0,1,2 hydra/launcher=slurm --detach
   fewshot report runs=outputs out=report
   fewshot eval run=RUN 'eval.ways=[5,20]' 'eval.shots=[1,5]'
+  fewshot train dataset=folder dataset.root=photos
+  fewshot predict run=RUN support=examples query=new top_k=3 sheet=sheet.html
+  fewshot predict method=prototypes backbone=dinov2 support=examples query=new
   fewshot train method=maml --cfg job            every key with its value, and no training
 
 Everything after the verb is Hydra's. The same command again resumes a run; restart=true starts it anew.
@@ -66,6 +71,12 @@ def _dispatch(arguments: list[str]) -> None:
     flags, overrides, catalog = _sorted_out(verb, [word for word in rest if word != "--detach"])
     if verb == "list":
         return print(listing(catalog))
+    if verb == "predict":
+        if unknown := [flag for flag in rest if flag.startswith("-") and not flag.startswith(_CONFIG_DIR)]:
+            raise UsageError(f"predict takes key=value words and --config-dir, not {unknown[0]}.")
+        from fewshot.commands.predict import predict
+
+        return predict(overrides, catalog)
     from fewshot.commands.jobs import run_jobs
 
     return run_jobs(verb, flags, overrides, catalog, detach="--detach" in rest)
@@ -75,7 +86,7 @@ def _sorted_out(verb: str, arguments: list[str]) -> tuple[list[str], list[str], 
     """Flags apart from overrides: Hydra's own parser refuses a flag between two overrides."""
     parser = argparse.ArgumentParser(f"fewshot {verb}", add_help=False, allow_abbrev=False)
     parser.add_argument("--multirun", "-m", action="store_true")
-    parser.add_argument("--config-dir", "-cd", type=Path)
+    parser.add_argument(*_CONFIG_DIR, type=Path)
     known, others = parser.parse_known_args(arguments)
     flags = ["--multirun"] if known.multirun else []
     if known.config_dir:

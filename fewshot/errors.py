@@ -30,6 +30,6 @@ def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
     return f" Did you mean '{prefix}{close[0]}'?" if close else ""
 
 
-def first_few(items: Sequence[str], limit: int = 5) -> str:
+def first_few(items: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
     more = f" and {len(items) - limit} more" if len(items) > limit else ""
-    return ", ".join(items[:limit]) + more
+    return separator.join(items[:limit]) + more

@@ -1,10 +1,12 @@
 """Small settings and helpers that many tests share."""
 
+import csv
 import itertools
 import re
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,7 +28,8 @@ from fewshot.engine.trainer import Trainer
 
 ROOT = Path(__file__).resolve().parents[1]
 METHODS = list(Catalog().files("method"))
-BACKBONES = list(Catalog().files("backbone"))
+PRETRAINED_BACKBONES = ["dinov2", "timm"]  # tested in backbones/test_pretrained.py
+BACKBONES = [name for name in Catalog().files("backbone") if name not in PRETRAINED_BACKBONES]
 
 SMALL_DATA = ("dataset.image_size=16", "dataset.train_classes=24", "dataset.val_classes=6", "dataset.test_classes=8")
 SMALL_EVAL = ("episode.query=3", "eval.episodes=6", "eval.shots=[1]", "device=cpu")
@@ -123,6 +126,21 @@ def save_image(path, pixels):
     Image.fromarray(pixels).save(path)
 
 
+def coloured_classes(root, classes, images=6, size=16):
+    """A folder a class: noise around a colour of the class's own. `images` is a number, or one for each class."""
+    for number, name in enumerate(classes):
+        colour = np.random.default_rng(zlib.crc32(name.encode())).integers(0, 192, 3, dtype=np.uint8)
+        for place in range(images if isinstance(images, int) else images[number]):
+            seed = zlib.crc32(f"{Path(root).name}/{name}/{place}".encode())
+            save_image(Path(root, name, f"{place}.png"), colour + noise(seed, size) // 4)
+    return Path(root)
+
+
+def csv_rows(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 class Unchanged(Backbone):
     """The examples are their own features."""
 
@@ -157,7 +175,7 @@ def assert_close(actual, expected):
 
 
 def loaded(dataset, folder):
-    return load(dataset, folder / "no data here", folder / "cache")
+    return load(dataset, dataset.preprocessing(), folder / "no data here", folder / "cache")
 
 
 def assert_holds(data, images):

@@ -8,8 +8,8 @@ import fewshot
 from tests.support import ROOT
 
 # A part imports only from those before it.
-LAYERS = ["errors", "hashing", "placement", "logs", "ranks", "config", "data", "backbones", "methods", "reporting"]
-LAYERS += ["runs", "report", "engine", "sweeps", "commands", "api", "cli", "__main__", "__init__"]
+LAYERS = ["errors", "hashing", "placement", "logs", "ranks", "config", "data", "weights", "backbones", "methods"]
+LAYERS += ["reporting", "runs", "report", "engine", "sweeps", "commands", "api", "cli", "__main__", "__init__"]
 FILES = sorted(path.relative_to(ROOT / "fewshot") for path in (ROOT / "fewshot").rglob("*.py"))
 
 

@@ -1,11 +1,12 @@
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import fewshot
-from tests.support import ROOT, TINY
+from tests.support import ROOT, TINY, coloured_classes
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -24,6 +25,38 @@ def test_the_worked_example_of_a_new_method_trains_and_evaluates(cli, refused, m
     assert fewshot.train("method=cosine_net", *TINY, config_dir="my_configs")["method"] == "cosine_net"
     assert "cosine_net" in cli("list", "--config-dir", "my_configs").out
     assert "--config-dir" in refused("eval", "run=run")
+
+    all_three = cli(*shlex.split(re.findall(r"python -m fewshot (.*)", page)[1]), "eval.episodes=20").out
+    assert all_three.startswith("cosine_net on stripes (perceptron")
+    assert float(all_three.splitlines()[2].split()[5]) > 50  # chance is 20
+
+
+def test_the_python_example_of_predicting_names_the_images(capsys):
+    fewshot.train(*TINY, "run_dir=RUN")
+    coloured_classes("examples", ["cat", "dog"])
+    coloured_classes("new", ["dog"], 1)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "own-images.md").read_text("utf-8"), re.DOTALL)[1], {})
+    assert capsys.readouterr().out.startswith("new/dog/0.png dog ")
+
+
+@pytest.mark.parametrize(
+    ("name", "classes"), [("tiered-ImageNet", [2, 2, 2]), ("CUB", [3, 50, 50]), ("FGVC", [3, 15, 15])]
+)
+def test_the_words_for_other_benchmarks_read_their_layouts(cli, monkeypatch, name, classes):
+    page = (ROOT / "docs" / "own-images.md").read_text(encoding="utf-8")
+    for split in ("train", "val", "test"):
+        coloured_classes(f"tiered_imagenet/{split}", [f"n0{split}{n}" for n in range(2)], 1)
+    coloured_classes("CUB_200_2011/images", [f"{n:03}.Bird" for n in range(103)], 1)
+    if name == "FGVC":
+        data = coloured_classes("fgvc-aircraft-2013b/data", ["images"], 99)
+        for part, split in enumerate(("train", "val", "test")):
+            (data / f"images_variant_{split}.txt").write_text("".join(f"{33 * part + n} F/A {n}\n" for n in range(33)))
+        for image in list(data.glob("images/*")):
+            image.rename(image.with_suffix(".jpg"))
+        subprocess.run(["bash", "-ec", re.search(r"```sh\n(cd fgvc.*?)```", page, re.DOTALL)[1]], check=True)
+        monkeypatch.chdir(data)
+    shown = cli("prepare", *re.search(rf"\| {name}.*\| `(.*)`", page)[1].split()).out
+    assert [int(line.split()[1]) for line in shown.splitlines()[2:]] == classes
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

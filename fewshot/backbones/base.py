@@ -1,8 +1,11 @@
 """The base class of backbones."""
 
 from abc import ABC, abstractmethod
+from typing import Self
 
 from torch import Tensor, nn
+
+from fewshot.data.preprocessing import Preprocessing
 
 
 class Backbone(nn.Module, ABC):
@@ -13,6 +16,12 @@ class Backbone(nn.Module, ABC):
 
     # The name of the weights that it starts from, if they were trained elsewhere. Results and reports say so.
     pretrained: str | None = None
+    # Whether those weights are known to have been trained on ImageNet.
+    saw_imagenet = False
+    # What those weights expect, in place of the data set's preprocessing and of `example_shape`.
+    preprocessing: Preprocessing | None = None
+    # Set by `freezing.freeze`.
+    frozen_modules: frozenset[nn.Module] = frozenset()
 
     @abstractmethod
     def forward(self, inputs: Tensor) -> Tensor:
@@ -21,3 +30,21 @@ class Backbone(nn.Module, ABC):
     def feature_map(self, inputs: Tensor) -> Tensor:
         """[examples, ...] -> [examples, channels, height, width], for the methods that ask for maps."""
         raise NotImplementedError
+
+    def load_pretrained(self) -> None:
+        """Fetch and load the weights that `pretrained` names. Not called where a run's checkpoint has them."""
+
+    def parameter_blocks(self) -> list[list[nn.Parameter]]:
+        """What `backbone.trained_blocks` counts, from the input to the output."""
+        blocks = (list(block.parameters()) for block in getattr(self, "blocks", self).children())
+        return [block for block in blocks if block]
+
+    @property
+    def is_frozen(self) -> bool:
+        return self in self.frozen_modules
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self.frozen_modules:  # or batch norm's statistics would drift, and dropout act
+            module.training = False
+        return self

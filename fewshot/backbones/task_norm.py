@@ -1,5 +1,7 @@
 """Batch norm for methods whose weights differ from task to task."""
 
+from collections.abc import Container
+
 import torch
 from torch import Tensor, nn
 
@@ -12,6 +14,7 @@ class TaskNorm(nn.Module):
     def __init__(self, norm: BatchNorm) -> None:
         super().__init__()
         self.weight, self.bias, self.eps = norm.weight, norm.bias, norm.eps
+        self.after = nn.Sequential(*norm.children())  # timm's batch norms include their activation
         self.measured: int | None = None  # take the statistics from this many leading examples; None for all
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -21,13 +24,12 @@ class TaskNorm(nn.Module):
         centred = values - values[: self.measured].mean(over)
         measured = centred[: self.measured]
         scale = ((measured * measured).mean(over) + self.eps).rsqrt()
-        if self.weight is None:
-            return (centred * scale).movedim(-1, 1)
-        return torch.addcmul(self.bias, centred, self.weight * scale).movedim(-1, 1)
+        normalised = centred * scale if self.weight is None else torch.addcmul(self.bias, centred, self.weight * scale)
+        return self.after(normalised.movedim(-1, 1))
 
 
-def use_task_norms(module: nn.Module) -> None:
+def use_task_norms(module: nn.Module, keep: Container[nn.Module] = ()) -> None:
     for parent in list(module.modules()):
         for name, child in parent.named_children():
-            if isinstance(child, BatchNorm):
+            if isinstance(child, BatchNorm) and child not in keep:
                 setattr(parent, name, TaskNorm(child))

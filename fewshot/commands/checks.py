@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from fewshot.commands.experiment import Experiment
+from fewshot.commands.model import Model
 from fewshot.data.sampling import Shape
 from fewshot.data.split import Split
-from fewshot.errors import UsageError
+from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
 
 
@@ -23,7 +24,11 @@ def split_named(experiment: Experiment, name: str) -> Split:
     splits = experiment.data.splits
     if name not in splits:
         dataset = experiment.settings.choices.dataset
-        raise UsageError(f"As it is split here, {dataset} has no '{name}' classes, only {' and '.join(splits)}.")
+        cure = (
+            " `fewshot eval` tests without training." * (name == "train")
+            + experiment.data.dataset.cure_for_few_classes()
+        )
+        raise UsageError(f"As it is split here, {dataset} has no '{name}' classes, only {' and '.join(splits)}.{cure}")
     return splits[name]
 
 
@@ -37,26 +42,22 @@ def require_fit(experiment: Experiment, split: Split, shape: Shape, keys: ShapeK
     if len(split.classes) < shape.way:
         raise UsageError(
             f"The {split.name} split has {len(split.classes)} classes, too few for {shape.way} ways. Lower {keys.way}."
+            + experiment.data.dataset.cure_for_few_classes()
         )
-    smallest, needed = int(split.sizes.argmin()), shape.shot + shape.query
-    if split.sizes[smallest] < needed:
+    needed = shape.shot + shape.query
+    if small := sorted((size, name) for size, name in zip(split.sizes, split.classes, strict=True) if size < needed):
         queries, or_query = (f" and {shape.query} queries", f" or {keys.query}") if shape.query else ("", "")
+        named = first_few([f"'{name}' has {size} examples" for size, name in small])
         raise UsageError(
-            f"The {split.name} class '{split.classes[smallest]}' has {split.sizes[smallest]} examples, too few for "
-            f"{shape.shot} shots{queries}. Lower {keys.shot}{or_query}."
+            f"The {split.name} class {named}, too few for {shape.shot} shots{queries}. Lower {keys.shot}{or_query}."
+            + experiment.data.dataset.cure_for_small_classes(needed)
         )
 
 
-def require_head_trained(experiment: Experiment, cure: str) -> None:
-    if experiment.method.has_learned_head:
-        name = experiment.settings.choices.method
-        raise UsageError(f"method={name} scores with a learned head, which would be untrained. {cure}")
-
-
-def require_only_test_options(experiment: Experiment, typed: Collection[str]) -> None:
-    changeable = [f"method.{name}" for name in experiment.method.test_options]
+def require_only_test_options(model: Model, typed: Collection[str]) -> None:
+    changeable = [f"method.{name}" for name in model.method.test_options]
     if fixed := sorted(key for key in typed if key.startswith("method.") and key not in changeable):
-        advice = f"eval can change {', '.join(changeable)}." if changeable else "eval can change none of its options."
+        advice = f"you can change {', '.join(changeable)}." if changeable else "you can change no option."
         raise UsageError(f"'{fixed[0]}' is fixed by the run. Of this method, {advice}")
 
 

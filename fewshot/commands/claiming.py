@@ -19,7 +19,7 @@ from fewshot.runs.stored_config import StoredConfig
 
 def built_on_all_ranks(job: Job) -> Experiment:
     ranks.join(job.settings.run_dir or job.outputs, use_cuda=job.settings.device != "cpu" and torch.cuda.is_available())
-    return ranks.on_all(lambda: build_experiment(job.settings))
+    return ranks.on_all(lambda: build_experiment(job.settings, job.run))
 
 
 @contextmanager

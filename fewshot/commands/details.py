@@ -75,7 +75,7 @@ def _picture_mistakes(experiment: Experiment, score: Score, path: Path) -> None:
         return
     places = np.where(wrong, score.confidences[: len(wrong)], -1).argmax(1)[episodes]
     examples = np.concatenate([row[episodes, places] for row in (query, own, chosen)])
-    loader = experiment.loader
+    loader = experiment.images
     pixels = loader.viewable(loader.inputs(experiment.data.splits[score.split], examples))
     with replacing(path) as partial:
         save_image(pixels, partial, format="png", nrow=len(episodes), pad_value=0.5)

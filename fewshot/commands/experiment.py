@@ -1,66 +1,56 @@
 """Builds a job's parts from its settings. `train` and `eval` both start here."""
 
-from dataclasses import dataclass
-
-import torch
+from dataclasses import astuple, dataclass
+from pathlib import Path
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.component import Component, component
+from fewshot.commands.model import Model, build_model
+from fewshot.commands.origin import Origin, origin_of, weights_id
+from fewshot.config.component import component
 from fewshot.config.schema import Settings
+from fewshot.data.cache import FORMAT
 from fewshot.data.dataset import Data, ImageDataset, load
 from fewshot.data.loader import Loader
-from fewshot.engine.allocator import reuse_freed_memory
-from fewshot.engine.devices import pick_device, place
-from fewshot.engine.trainer import seed_torch
-from fewshot.errors import UsageError
-from fewshot.methods.base import Method, Setup
+from fewshot.engine.devices import pick_device
+from fewshot.engine.features import FeatureLoader
+from fewshot.hashing import fingerprint
+from fewshot.methods.base import Method
 
 
 @dataclass(frozen=True)
-class Experiment:
-    settings: Settings
+class Experiment(Model):
     data: Data
-    loader: Loader
-    method: Method
+    images: Loader
+    loader: Loader  # `images`, or their features where the backbone is frozen
 
 
-def load_data(settings: Settings) -> Data:
-    return load(component("dataset", settings.dataset, ImageDataset).build(), settings.data_dir, settings.cache_dir)
+def dataset_of(settings: Settings) -> ImageDataset:
+    return component("dataset", settings.dataset, ImageDataset).build()
 
 
-def build_experiment(settings: Settings) -> Experiment:
+def origin_and_data(settings: Settings, run: Path | None = None) -> tuple[Origin, Data]:
+    """The backbone comes first, as it may decide how the images are decoded."""
+    dataset = dataset_of(settings)
+    origin = origin_of(settings, dataset, run)
+    return origin, load(dataset, origin.preprocessing, settings.data_dir, settings.cache_dir)
+
+
+def build_experiment(settings: Settings, run: Path | None = None) -> Experiment:
     # What can be checked without the data comes first: loading it may mean a download.
-    method_kind: Component[Method] = component("method", settings.method, Method)
-    backbone_kind: Component[Backbone] = component("backbone", settings.backbone, Backbone)
+    component("method", settings.method, Method)
     device = pick_device(settings.device, settings.precision)
-    data = load_data(settings)
-    reuse_freed_memory()
-
-    seed_torch("weights", settings.seed)
-    backbone = backbone_kind.build(data.example_shape)
-    feature_shape = _feature_shape(backbone, data, method_kind.cls.needs_feature_maps, settings)
-    training_classes = len(data.splits["train"].classes) if "train" in data.splits else 0
-    method = method_kind.build(backbone, Setup(feature_shape, settings.episode.way, training_classes))
-    place(method, device, settings.precision)
-    return Experiment(settings, data, Loader(data, device), method)
+    origin, data = origin_and_data(settings, run)
+    train_classes = len(data.splits["train"].classes) if "train" in data.splits else 0
+    model = build_model(settings, origin, device, train_classes, run)
+    loader = images = Loader(data, device)
+    if model.frozen_features:
+        loader = FeatureLoader(images, origin.backbone, model.frozen_features, _features_folder(model))
+    return Experiment(**vars(model), data=data, images=images, loader=loader)
 
 
-@torch.no_grad()
-def _feature_shape(backbone: Backbone, data: Data, as_maps: bool, settings: Settings) -> tuple[int, ...]:
-    names, trial = settings.choices, torch.zeros(2, *data.example_shape)
-    backbone.eval()
-    try:
-        features = backbone.feature_map(trial) if as_maps else backbone(trial)
-    except NotImplementedError:
-        raise UsageError(
-            f"method={names.method} needs feature maps, and backbone={names.backbone} gives only vectors."
-        ) from None
-    except RuntimeError as error:
-        raise UsageError(
-            f"backbone={names.backbone} cannot take inputs of shape {list(data.example_shape)}: {error}\n"
-            "Raise dataset.image_size, or choose another backbone."
-        ) from error
-    if features.ndim != (4 if as_maps else 2):
-        wanted = "[examples, channels, height, width]" if as_maps else "[examples, features]"
-        raise UsageError(f"backbone={names.backbone} must return {wanted}, not {list(features.shape)}.")
-    return tuple(features.shape[1:])
+def _features_folder(model: Model) -> Path:
+    settings, origin = model.settings, model.origin
+    kind = component("backbone", settings.backbone, Backbone)
+    network = [kind.cls.__name__, kind.options, origin.weights_id or weights_id(origin.backbone)]
+    key = fingerprint([FORMAT, network, astuple(origin.preprocessing), model.device.type, settings.precision])
+    return settings.cache_dir / "features" / key

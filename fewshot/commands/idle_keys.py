@@ -1,6 +1,9 @@
 """Keys that exist, and would change nothing in this job. Each table maps a key pattern to the reason."""
 
-from fewshot.commands.experiment import Experiment
+from collections.abc import Collection
+
+from fewshot.commands.experiment import Experiment, dataset_of
+from fewshot.commands.model import Model
 
 _TRAINING = ("train.*", "optimizer.*", "schedule.*", "augment.*", "episode.train_*")
 
@@ -8,9 +11,11 @@ _TRAINING = ("train.*", "optimizer.*", "schedule.*", "augment.*", "episode.train
 def idle_in_training(experiment: Experiment) -> dict[str, str]:
     settings, trains_on = experiment.settings, experiment.method.trains_on
     method = f"method={settings.choices.method}"
-    idle = _idle_options(experiment)
+    idle = idle_in_data(experiment) | _idle_options(experiment)
     if trains_on == "nothing":
-        idle |= dict.fromkeys(_TRAINING, f"{method} is not trained")
+        frozen = "has nothing to train while the backbone is frozen (see backbone.frozen and backbone.trained_blocks)"
+        reason = frozen if experiment.method.backbone.is_frozen else "is not trained"
+        idle |= dict.fromkeys(("train.[!v]*", *_TRAINING[1:]), f"{method} {reason}")
     elif trains_on == "examples":
         idle |= dict.fromkeys(("train.tasks_per_*", "episode.train_*"), f"{method} trains on plain batches")
     else:
@@ -26,16 +31,32 @@ def idle_in_training(experiment: Experiment) -> dict[str, str]:
     return idle
 
 
-def idle_without_training(experiment: Experiment) -> dict[str, str]:
-    idle = dict.fromkeys((*_TRAINING, "eval.checkpoint"), "without run=RUN, eval tests untrained weights")
-    return idle | _idle_options(experiment)
+def idle_without_training(model: Model) -> dict[str, str]:
+    idle = dict.fromkeys((*_TRAINING, "eval.checkpoint"), "without run=RUN, nothing is or was trained")
+    return idle | _idle_options(model)
 
 
-def idle_on_trained_run(experiment: Experiment) -> dict[str, str]:
+def idle_on_trained_run(model: Model) -> dict[str, str]:
     idle = dict.fromkeys((*_TRAINING, "seed"), "the run is trained already (eval.seed picks the episodes)")
     idle["episode.*"] = "eval.ways, eval.shots and eval.query set the episodes to test"
-    return idle | _idle_options(experiment)
+    return idle | _idle_options(model)
 
 
-def _idle_options(experiment: Experiment) -> dict[str, str]:
-    return {f"method.{name}": reason for name, reason in experiment.method.idle_options().items()}
+def idle_in_data(experiment: Experiment) -> dict[str, str]:
+    return {f"dataset.{name}": reason for name, reason in experiment.data.dataset.idle_options().items()}
+
+
+def idle_in_prediction(model: Model, typed: Collection[str]) -> dict[str, str]:
+    used = {"eval.checkpoint", "dataset.image_size"}
+    unused = [key for key in typed if key.startswith(("eval.", "episode", "dataset.")) and key not in used]
+    return dict.fromkeys([*unused, "run_dir", "restart"], "predict reads support= and query=, and writes out=")
+
+
+def _idle_options(model: Model) -> dict[str, str]:
+    idle = {f"method.{name}": reason for name, reason in model.method.idle_options().items()}
+    preprocessing = [f"dataset.{name}" for name in dataset_of(model.settings).preprocessing_options]
+    if model.origin.earlier:
+        return idle | dict.fromkeys(["dataset.image_size", *preprocessing], "the run's own preprocessing is kept")
+    if model.method.backbone.preprocessing:
+        return idle | dict.fromkeys(preprocessing, "the pretrained backbone brings its own preprocessing")
+    return idle

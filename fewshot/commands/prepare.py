@@ -1,12 +1,12 @@
-"""`fewshot prepare`: fetch, check and decode a data set, so that later jobs only read."""
+"""`fewshot prepare`: fetch, check and decode a data set, and fetch pretrained weights, so that later jobs only read."""
 
-from fewshot.commands.experiment import load_data
+from fewshot.commands.experiment import origin_and_data
 from fewshot.config.job import Job
 from fewshot.reporting.tables import aligned
 
 
 def prepare(job: Job) -> str:
-    data = load_data(job.settings)
+    _, data = origin_and_data(job.settings)
     title = f"{job.settings.choices.dataset} is ready ({data.layout}, fingerprint {data.fingerprint})"
     rows = [[name, str(len(split.classes)), str(len(split))] for name, split in data.splits.items()]
     return "\n".join([title, aligned([["split", "classes", "examples"], *rows]), *data.caveats])

@@ -9,6 +9,7 @@ from typing import Any
 from fewshot import ranks
 from fewshot.commands.details import EPISODES_TO_PICTURE, hardest_classes, write_details
 from fewshot.commands.experiment import Experiment
+from fewshot.commands.exposure import exposure_notes, outside_weights
 from fewshot.data.sampling import Shape
 from fewshot.engine.evaluator import evaluate
 from fewshot.engine.tally import Score
@@ -32,20 +33,20 @@ def score_and_record(
     scores = evaluate(
         method, experiment.loader, split, grid, asked.episodes, asked.seed, asked.tasks_per_chunk, answers_of
     )
-    untrained = [UNTRAINED] if step == 0 and method.trains_on != "nothing" else []
+    is_untrained = step == 0 and not experiment.starts_from_weights and bool(list(method.parameters()))
     results = {
         **vars(settings.choices),
         "seed": settings.seed,
         "step": step,
         "transductive": method.transductive,
-        "pretrained": method.backbone.pretrained,
+        "pretrained": outside_weights(experiment),
         "results": [_row(score) for score in scores],
         "hardest_classes": hardest_classes(experiment, scores[0]),
-        "notes": [*data.caveats, *untrained, *more.pop("notes", ())],
+        "notes": [*data.caveats, *exposure_notes(experiment), *[UNTRAINED] * is_untrained, *more.pop("notes", ())],
         "selection": _selection(experiment, checkpoint),
         "data": {
             "layout": data.layout,
-            "benchmark": not data.caveats,
+            "benchmark": data.dataset.is_benchmark and not data.caveats,
             "fingerprint": data.fingerprint,
             "splits": {
                 name: {"classes": len(split.classes), "examples": len(split), "fingerprint": split.class_fingerprint}

@@ -18,7 +18,7 @@ from fewshot.runs.stored_config import read_config, require_known_targets
 
 _STORED_RUN = "stored_run"
 _FIXED = (*GROUPS, "backbone.*", "*._target_", "choices*")
-_WHERE_THE_DATA_IS = ("root", "layout", "download", "mirror", "allow_incomplete")
+_WHERE_THE_DATA_IS = ("root", "image_dir", "layout", "download", "mirror", "allow_incomplete")
 
 
 def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
@@ -30,23 +30,29 @@ def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
     if stored.verb != "train":
         raise UsageError(f"{folder} holds the results of `fewshot {stored.verb}`. run= names a training run.")
     require_known_targets(stored.settings, catalog, folder)
+    is_cross_domain = value_of("dataset", overrides) is not None
     for key in map(key_of, overrides):
+        if is_cross_domain and key.partition(".")[0] == "dataset" and key != "dataset._target_":
+            continue
         # Splitting the data anew could turn training classes into test classes.
         changes_data = key.startswith("dataset.") and key.removeprefix("dataset.") not in _WHERE_THE_DATA_IS
         if changes_data or any(fnmatchcase(key, pattern) for pattern in _FIXED):
-            raise UsageError(
-                f"'{key}' is fixed by the run. With run=RUN, choose the episodes by eval.ways and eval.shots."
+            cure = (
+                "name other data by dataset=NAME" if changes_data else "choose the episodes by eval.ways and eval.shots"
             )
+            raise UsageError(f"'{key}' is fixed by the run. With run=RUN, {cure}.")
 
     values = plain_values(stored.settings)
     values |= {"run": run, "run_dir": None, "restart": False}
     if values["device"] != "cpu":
         values["device"] = "auto"
     # On another machine the folders that the run used are gone or closed to us, and that machine's defaults apply.
-    for section, key in ((values, "data_dir"), (values, "cache_dir"), (values["dataset"], "root")):
+    dataset = values.pop("dataset") if is_cross_domain else values["dataset"]
+    for section, key in ((values, "data_dir"), (values, "cache_dir"), (dataset, "root"), (dataset, "image_dir")):
         if section.get(key) and not os.access(section[key], os.R_OK):
             section[key] = None
-    ConfigStore.instance().store(name=_STORED_RUN, node={"defaults": ["base", "_self_"], **_as_text(values)})
+    defaults = ["base", *[{"dataset": None}] * is_cross_domain, "_self_"]
+    ConfigStore.instance().store(name=_STORED_RUN, node={"defaults": defaults, **_as_text(values)})
     return _STORED_RUN
 
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from fewshot import ranks
-from fewshot.commands.checks import ShapeKeys, evaluation_grid, require_fit, require_head_trained, split_named
+from fewshot.commands.checks import ShapeKeys, evaluation_grid, require_fit, split_named
 from fewshot.commands.claiming import built_on_all_ranks, run_folder
-from fewshot.commands.experiment import Experiment, load_data
+from fewshot.commands.experiment import Experiment, origin_and_data
+from fewshot.commands.exposure import data_record, exposure_notes
 from fewshot.commands.idle_keys import idle_in_training
 from fewshot.commands.scoring import score_and_record
 from fewshot.commands.validation import validation_of
@@ -31,10 +32,12 @@ def train(job: Job) -> Results:
     job.refuse_typed(idle_in_training(experiment))
     batches, validation, grid = training_batches(experiment), validation_of(experiment), evaluation_grid(experiment)
 
-    with run_folder(job, StoredConfig(settings, experiment.data.fingerprint, "train")) as folder:
+    config = StoredConfig(settings, experiment.data.fingerprint, "train", experiment.origin.weights_id)
+    with run_folder(job, config) as folder:
         if finished := ranks.on_first(lambda: read_results(folder) if is_finished(folder) else None):
             log.info("This run is finished. restart=true trains it anew.")
             return finished | {"run_dir": str(folder)}
+        ranks.on_first(lambda: data_record(experiment).write(folder))
         checkpoints = checkpoints_of(folder)
         trainer = Trainer(
             experiment.method, batches, validation.accuracy if validation else None, settings, checkpoints
@@ -62,7 +65,8 @@ def train(job: Job) -> Results:
 
 def finished_results(job: Job) -> Results | None:
     """Without building the method, or asking for the device."""
-    config = StoredConfig(job.settings, load_data(job.settings).fingerprint, "train")
+    origin, data = origin_and_data(job.settings)
+    config = StoredConfig(job.settings, data.fingerprint, "train", origin.weights_id)
     folder = folder_of(config, job.outputs)
     if not is_finished(folder) or differences(read_config(folder), config):
         return None
@@ -72,7 +76,7 @@ def finished_results(job: Job) -> Results | None:
 def training_batches(experiment: Experiment) -> Batches:
     settings, split = experiment.settings, split_named(experiment, "train")
     if settings.train.steps == 0:
-        require_head_trained(experiment, "Raise train.steps.")
+        experiment.require_usable_untrained("Raise train.steps.")
     if not split.classes:
         raise UsageError(f"This copy of {settings.choices.dataset} has none of the training classes.")
     shape = training_shape(settings, experiment.method)
@@ -82,7 +86,7 @@ def training_batches(experiment: Experiment) -> Batches:
             for name in ("way", "shot", "query")
         )
         require_fit(experiment, split, shape, ShapeKeys(*keys))
-    return Batches(experiment.loader, split, shape, settings)
+    return Batches(experiment.images if settings.augment.is_on else experiment.loader, split, shape, settings)
 
 
 def _announce(experiment: Experiment, batches: Batches, validates: bool) -> None:
@@ -90,19 +94,22 @@ def _announce(experiment: Experiment, batches: Batches, validates: bool) -> None
     each = f"{train.batch_size} examples"
     if batches.shape:
         each = f"{train.tasks_per_step} x {batches.shape} {batches.shape.query}-query"
-    log.info(
-        "Training %s (%s) on %s, on %s: %d steps of %s. %s",
-        *(names.method, names.backbone, names.dataset, experiment.loader.device, train.steps, each),
-        "The best on validation is kept." if validates else "With no validation, the last step is kept.",
-    )
+    if experiment.method.trains_on == "nothing":
+        log.info("%s has nothing to train on this backbone (%s), and is only tested.", names.method, names.backbone)
+    else:
+        log.info(
+            "Training %s (%s) on %s, on %s: %d steps of %s. %s",
+            *(names.method, names.backbone, names.dataset, experiment.device, train.steps, each),
+            "The best on validation is kept." if validates else "With no validation, the last step is kept.",
+        )
     if batches.shape and train.tasks_per_step < ranks.count():
         log.info("Some of the %d ranks have no task in training. Raise train.tasks_per_step.", ranks.count())
-    for caveat in experiment.data.caveats:
+    for caveat in (*experiment.data.caveats, *exposure_notes(experiment)):
         log.info("%s", caveat)
 
 
 def _show_episode(experiment: Experiment, board: Board) -> None:
-    settings, loader, split = experiment.settings, experiment.loader, experiment.data.splits["train"]
+    settings, loader, split = experiment.settings, experiment.images, experiment.data.splits["train"]
     # Training on plain batches asks nothing of class sizes, so the picture makes do with what there is.
     examples = min(settings.episode.shot + settings.episode.query, int(split.sizes.min()))
     shot = min(settings.episode.shot, examples - 1)

@@ -2,15 +2,17 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Generic, TypeVar
 
 from hydra.utils import get_class
 
 from fewshot.config.options import checked_options, without_defaults
+from fewshot.config.schema import BackboneUse
 from fewshot.errors import UsageError
 
 T = TypeVar("T")
+_USE = {field.name for field in fields(BackboneUse)}
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,17 @@ class Component(Generic[T]):
         return {"class": self.cls.__name__, **without_defaults(self.cls, self.options)}
 
 
+def backbone_use(config: Mapping[str, Any]) -> BackboneUse:
+    return BackboneUse(**checked_options(BackboneUse, {key: config[key] for key in _USE & set(config)}, "backbone."))
+
+
+def own_options(group: str, config: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if group != "backbone" or key not in _USE}
+
+
 def component(group: str, config: Mapping[str, Any], base: Any) -> Component[Any]:
     """Unlike Hydra's `instantiate`, this calls nothing but a subclass of `base`, whatever the config says."""
-    options = dict(config)
+    options = own_options(group, config)
     target = options.pop("_target_", None)
     try:
         cls = get_class(str(target))

@@ -8,7 +8,8 @@ from typing import Any
 WHERE_AND_HOW = {
     *("choices.method", "choices.dataset", "choices.backbone"),
     *("device", "data_dir", "cache_dir", "run_dir", "restart", "train.checkpoint_seconds", "eval.tasks_per_chunk"),
-    *("dataset.root", "dataset.layout", "dataset.download", "dataset.mirror", "dataset.allow_incomplete"),
+    *("dataset.root", "dataset.image_dir"),
+    *("dataset.layout", "dataset.download", "dataset.mirror", "dataset.allow_incomplete"),
 }
 
 

@@ -44,15 +44,26 @@ def job_from(config: DictConfig, choices: Mapping[str, Any], overrides: Iterable
     run = values.pop("run", None) if "choices" in values else None
     if run is None:
         values["choices"] = {group.name: choices.get(group.name) for group in fields(Choices)}
+    elif choices.get("dataset"):
+        values["choices"]["dataset"] = choices["dataset"]
     for key, variable, folder in (("data_dir", "FEWSHOT_DATA", "data"), ("cache_dir", "FEWSHOT_CACHE", "decoded")):
         if values.get(key) is None:
             values[key] = os.environ.get(variable) or str(user_cache_path("fewshot") / folder)
     if values.get("restart") is True and is_started_again():
         values["restart"] = False  # or a requeued job would never get past its first time limit
     settings = settings_from(values)
-    if isinstance(root := settings.dataset.get("root"), str) and root:
-        settings.dataset["root"] = str(Path(root).expanduser().absolute())  # `eval` may start in another folder
+    _make_paths_absolute(settings, is_stored=bool(run))
     return Job(settings, frozenset(map(key_of, overrides)), Path(run).expanduser() if run else None)
+
+
+def _make_paths_absolute(settings: Settings, is_stored: bool) -> None:
+    """`eval` may start in another folder."""
+    places = [(settings.dataset, "root"), (settings.dataset, "image_dir"), (settings.backbone, "init_from")]
+    if not is_stored and isinstance(name := settings.backbone.get("name"), str) and Path(name).expanduser().is_dir():
+        places.append((settings.backbone, "name"))
+    for section, key in places:
+        if isinstance(path := section.get(key), str) and path:
+            section[key] = str(Path(path).expanduser().absolute())
 
 
 def settings_from(values: Mapping[str, Any]) -> Settings:

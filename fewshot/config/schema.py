@@ -21,6 +21,15 @@ class Choices:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BackboneUse:
+    """The `backbone.*` keys that every backbone has, and that its class never sees."""
+
+    init_from: Path | None = None
+    frozen: bool = False
+    trained_blocks: Count | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class EpisodeSettings:
     way: Way
     shot: Count
@@ -66,6 +75,10 @@ class AugmentSettings:
     flip: bool
     jitter: Fraction
     affine: Fraction
+
+    @property
+    def is_on(self) -> bool:
+        return any(vars(self).values())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,7 @@ class Benchmark(ImageDataset):
     mirror: str | None = None
     allow_incomplete: bool = False
 
+    is_benchmark = True
     name: ClassVar[str]
     other_folder_names: ClassVar[tuple[str, ...]] = ()  # what other libraries call it inside a data folder
     images_per_class: ClassVar[int]

@@ -4,24 +4,21 @@ import json
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple, dataclass
-from itertools import islice, repeat
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
 
-from fewshot.data.decode import PixelFormat, decode
-from fewshot.data.source import Picture, Source
+from fewshot.data.decode import decode_all, require_readable
+from fewshot.data.preprocessing import PixelFormat
+from fewshot.data.source import Source
 from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 from fewshot.logs import log
 
-FORMAT = 3
-_PICTURES_IN_FLIGHT = 256
+FORMAT = 4
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,7 @@ class Decoded:
     rows: dict[str, list[int]]
     digests: dict[str, str]
     distinct: dict[str, int]  # how many of a class's images differ
+    repeats: list[list[int]] = field(default_factory=list)  # each a group of rows with the same image
     folder: Path = Path()
 
     def origins(self) -> list[str]:
@@ -80,21 +78,28 @@ def _build(entry: Path, source: Source, target: PixelFormat) -> None:
     partial = entry.with_name(f"{entry.name}.partial")
     partial.mkdir(exist_ok=True)
     try:
-        members, origins = defaultdict(list), []
+        members, copies, origins, unreadable = defaultdict(list), defaultdict(list), [], []
         with (partial / "pixels.u8").open("wb") as file:
-            progress = tqdm(_decode_all(source, target), "decoding", unit=" images", disable=None, leave=False)
-            for row, (picture, pixels, digest) in enumerate(progress):
-                file.write(pixels)
-                members[picture.class_name].append((digest, row))
+            pictures = decode_all(source.pictures(), target)
+            progress = tqdm(pictures, "decoding", source.count, unit=" images", disable=None, leave=False)
+            for row, (picture, pixels) in enumerate(progress):
+                if isinstance(pixels, UsageError):
+                    unreadable.append(pixels)
+                    continue
+                file.write(pixels.values)
+                members[picture.class_name].append((pixels.digest, row))
+                copies[pixels.digest].append(row)
                 origins.append(picture.origin)
             file.flush()
             os.fsync(file.fileno())
+        require_readable(unreadable)
         if not members:
             raise UsageError(f"The copy of the data ({source.layout}) holds no image of the classes that are needed.")
         index = {
             "rows": {name: [row for _, row in sorted(pairs)] for name, pairs in members.items()},
             "digests": {name: fingerprint(sorted(digest for digest, _ in pairs)) for name, pairs in members.items()},
             "distinct": {name: len({digest for digest, _ in pairs}) for name, pairs in members.items()},
+            "repeats": [rows for rows in copies.values() if rows[1:]],
         }
         (partial / "index.json").write_text(json.dumps(index))
         (partial / "origins.json").write_text(json.dumps(origins))
@@ -102,11 +107,3 @@ def _build(entry: Path, source: Source, target: PixelFormat) -> None:
         partial.rename(entry)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
-
-
-def _decode_all(source: Source, target: PixelFormat) -> Iterator[tuple[Picture, bytes, str]]:
-    pictures = iter(source.pictures())
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        while batch := list(islice(pictures, _PICTURES_IN_FLIGHT)):
-            for picture, result in zip(batch, pool.map(decode, batch, repeat(target)), strict=True):
-                yield picture, *result

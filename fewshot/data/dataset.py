@@ -9,9 +9,10 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from fewshot.config.options import Bound
+from fewshot.config.options import Bound, Count
 from fewshot.data.cache import decoded
-from fewshot.data.decode import PixelFormat
+from fewshot.data.preprocessing import Preprocessing
+from fewshot.data.repeats import notes_on_repeats, require_no_second_copy
 from fewshot.data.source import Source
 from fewshot.data.split import Split
 from fewshot.errors import UsageError, first_few
@@ -24,7 +25,8 @@ ImageSize = Annotated[int, Bound(lambda size: 1 <= size <= 1024, "from 1 to 1024
 class ImageDataset(ABC):
     """Says where the images are and which classes belong to which split. Its fields are the `dataset.*` keys."""
 
-    image_size: ImageSize
+    image_size: ImageSize | None
+    max_images: Count | None = None
 
     channels: ClassVar[int] = 3
     # Applied to pixels from 0 to 1, as (pixel - mean) / std.
@@ -32,6 +34,10 @@ class ImageDataset(ABC):
     std: ClassVar[tuple[float, ...]] = (0.25, 0.25, 0.25)
     usual_ways: ClassVar[tuple[int, ...]] = (5,)
     usual_shots: ClassVar[tuple[int, ...]] = (1, 5)
+    # A published data set, whose few repeated images are part of it.
+    is_benchmark: ClassVar[bool] = False
+    # The options, besides `image_size`, that only `preprocessing` reads.
+    preprocessing_options: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def source(self, data_dir: Path, cache_dir: Path) -> Source:
@@ -41,6 +47,11 @@ class ImageDataset(ABC):
     def splits(self) -> Mapping[str, Sequence[str]]:
         """The class names of `train`, `test` and, where there is one, `val`."""
 
+    def preprocessing(self) -> Preprocessing:
+        """Used unless the backbone, or the run that it comes from, brings its own."""
+        assert self.image_size is not None
+        return Preprocessing(size=self.image_size, mean=self.mean[: self.channels], std=self.std[: self.channels])
+
     def rotates_classes(self) -> bool:
         """Whether each quarter turn of a class counts as a class of its own."""
         return False
@@ -49,10 +60,23 @@ class ImageDataset(ABC):
         """Why this copy is not the benchmark, for every result to say. Raise `UsageError` to refuse the copy."""
         return []
 
+    def idle_options(self) -> dict[str, str]:
+        """The options that have no effect on this copy, each with the reason. Typing one is an error."""
+        return {}
+
+    def cure_for_small_classes(self, needed: int) -> str:
+        """A sentence to add to the message that some classes have fewer than `needed` images."""
+        return ""
+
+    def cure_for_few_classes(self) -> str:
+        """Likewise where a split has too few classes."""
+        return ""
+
 
 @dataclass(frozen=True)
 class Data:
     dataset: ImageDataset
+    preprocessing: Preprocessing
     layout: str
     pixels: np.ndarray
     splits: dict[str, Split]
@@ -63,24 +87,20 @@ class Data:
     def fingerprint(self) -> str:
         return fingerprint({name: split.content_fingerprint for name, split in self.splits.items()})
 
-    @property
-    def example_shape(self) -> tuple[int, int, int]:
-        return self.dataset.channels, self.dataset.image_size, self.dataset.image_size
 
-
-def load(dataset: ImageDataset, data_dir: Path, cache_dir: Path) -> Data:
+def load(dataset: ImageDataset, preprocessing: Preprocessing, data_dir: Path, cache_dir: Path) -> Data:
     source = dataset.source(data_dir, cache_dir)
     class_names = dataset.splits()
     for first, second in combinations(class_names, 2):
         if shared := sorted(set(class_names[first]) & set(class_names[second])):
             raise UsageError(f"The splits {first} and {second} share classes: {first_few(shared)}.")
-    images = decoded(type(dataset).__name__, source, PixelFormat(dataset.image_size, dataset.channels), cache_dir)
-    # The benchmarks have a stray duplicate here and there. A folder copied beside itself makes half of a class so.
-    if doubled := [name for name, rows in images.rows.items() if images.distinct[name] <= 0.6 * len(rows)]:
-        raise UsageError(
-            f"Classes hold the same images twice, so a query could be in its own support set: {first_few(doubled)}."
-            "\nRemove the second copy, such as a duplicated folder or an archive that was unpacked twice."
-        )
-    caveats = dataset.caveats(source, {name: len(rows) for name, rows in images.rows.items()})
-    splits = {name: Split(name, images, names, dataset.rotates_classes()) for name, names in class_names.items()}
-    return Data(dataset, source.layout, images.pixels, splits, caveats, images.origins)
+    images = decoded(type(dataset).__name__, source, preprocessing.held_format, cache_dir)
+    require_no_second_copy(images, [name for names in class_names.values() for name in names])
+    counts, most = {name: len(rows) for name, rows in images.rows.items()}, dataset.max_images
+    caveats = [*dataset.caveats(source, counts)]
+    if most and most < max(counts.values()):
+        caveats.append(f"A subset: at most {most} images of each class are used.")
+    splits = {name: Split(name, images, names, dataset.rotates_classes(), most) for name, names in class_names.items()}
+    if not dataset.is_benchmark:
+        caveats += notes_on_repeats(images, splits)
+    return Data(dataset, preprocessing, source.layout, images.pixels, splits, caveats, images.origins)

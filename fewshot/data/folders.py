@@ -8,12 +8,13 @@ from pathlib import Path, PurePath
 from fewshot.data.decode import IMAGE_SUFFIXES
 from fewshot.errors import UsageError
 
+_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 _CLASS_FOLDER_DEPTH = 5  # as deep as ILSVRC/Data/CLS-LOC/train/<class>
 
 
 def is_visible(relative: PurePath) -> bool:
     """False for what file managers, archivers and notebooks leave beside the data."""
-    return not any(part.startswith(".") or part == "__MACOSX" for part in relative.parts)
+    return not any(part.startswith(".") or part.lower() in _LITTER for part in relative.parts)
 
 
 def is_image(relative: PurePath) -> bool:

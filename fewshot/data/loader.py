@@ -8,6 +8,7 @@ from fewshot.config.schema import AugmentSettings
 from fewshot.data.augment import NUMBERS_PER_IMAGE, augment
 from fewshot.data.dataset import Data
 from fewshot.data.episode import Episode
+from fewshot.data.inputs import InputMaker, from_pixels
 from fewshot.data.randomness import Indices, uniform
 from fewshot.data.sampling import Draw
 from fewshot.data.split import Split
@@ -19,12 +20,12 @@ _UPLOAD_ROWS = 1024
 class Loader:
     def __init__(self, data: Data, device: torch.device) -> None:
         self.device = device
-        self.example_shape = data.example_shape
+        self.example_shape: tuple[int, ...] = data.preprocessing.shape
         # On a CPU the mapped file is read in place, so all jobs of a machine share one copy.
         self._pixels: np.ndarray | Tensor = self._uploaded(data.pixels) if _fits(data.pixels, device) else data.pixels
-        self._mean = torch.tensor(data.dataset.mean, device=device)[:, None, None]
-        self._std = torch.tensor(data.dataset.std, device=device)[:, None, None]
-        places = torch.arange(data.dataset.image_size**2, device=device).view(data.example_shape[1:])
+        self._as_inputs = InputMaker(data.preprocessing, device)
+        size = data.preprocessing.held_format.size
+        places = torch.arange(size**2, device=device).view(size, size)
         self._turned_places = torch.stack([places.rot90(turns).flatten() for turns in range(4)])
 
     def tensor(self, array: np.ndarray) -> Tensor:
@@ -32,7 +33,7 @@ class Loader:
 
     def inputs(self, split: Split, examples: Indices) -> Tensor:
         """[examples, channels, size, size], as the backbone reads them."""
-        return self._normalised(self._images(split, examples))
+        return self._as_inputs(self._images(split, examples))
 
     def episode(self, split: Split, draw: Draw, augmentation: AugmentSettings | None = None) -> tuple[Episode, Tensor]:
         """The drawn tasks, and their query labels."""
@@ -40,7 +41,7 @@ class Loader:
         if augmentation:
             numbers = 2 * uniform(draw.keys.ravel(), NUMBERS_PER_IMAGE) - 1
             images = augment(images, self.tensor(numbers.astype(np.float32)), augmentation)
-        return self.assembled(draw, self._normalised(images).unflatten(0, draw.examples.shape))
+        return self.assembled(draw, self._as_inputs(images).unflatten(0, draw.examples.shape))
 
     def assembled(self, draw: Draw, examples: Tensor) -> tuple[Episode, Tensor]:
         support, query = examples.tensor_split([draw.supports], dim=1)
@@ -49,8 +50,7 @@ class Loader:
         return Episode(support, support_labels, query, draw.way), query_labels
 
     def viewable(self, inputs: Tensor) -> Tensor:
-        """Inputs back as pixels from 0 to 1."""
-        return (inputs * self._std + self._mean).clamp(0, 1)
+        return self._as_inputs.viewable(inputs)
 
     def _images(self, split: Split, examples: Indices) -> Tensor:
         rows = split.rows[examples]
@@ -59,10 +59,7 @@ class Loader:
         if split.quarter_turns is not None:
             places = self._turned_places[self.tensor(split.quarter_turns[examples])]
             pixels = pixels.flatten(1, 2).gather(1, places[..., None].expand(-1, -1, pixels.shape[3])).view_as(pixels)
-        return pixels.permute(0, 3, 1, 2) / 255
-
-    def _normalised(self, images: Tensor) -> Tensor:
-        return (images - self._mean) / self._std
+        return from_pixels(pixels)
 
     def _uploaded(self, pixels: np.ndarray) -> Tensor:
         uploaded = torch.empty(pixels.shape, dtype=torch.uint8, device=self.device)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 
 @dataclass(frozen=True)
 class Picture:
     class_name: str
-    content: Path | bytes | np.ndarray  # an image file, its bytes, or uint8 pixels as [height, width(, 3)]
+    content: Path | bytes | Image.Image | np.ndarray  # an array holds uint8 pixels, as [height, width(, 3)]
     origin: str  # where to look when it is broken
 
 
@@ -21,6 +22,7 @@ class Source:
     pictures: Callable[[], Iterable[Picture]]
     version: str = ""  # stands for whatever else the pictures depend on, such as a generator's seed
     absent: Sequence[str] = ()  # files that the copy lists and does not hold
+    count: int | None = None  # of the pictures, for the progress bar
 
 
 def files_source(layout: str, files_by_class: Mapping[str, Sequence[Path]], absent: Sequence[str] = ()) -> Source:
@@ -31,4 +33,5 @@ def files_source(layout: str, files_by_class: Mapping[str, Sequence[Path]], abse
         pictures=lambda: (Picture(name, path, str(path)) for name, path in labelled),
         version=" ".join(f"{name}:{len(paths)}" for name, paths in files_by_class.items()),
         absent=absent,
+        count=len(labelled),
     )

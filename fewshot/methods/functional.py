@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from fewshot.methods.mappable import mappable_operations
+
 
 def run_with(module: nn.Module, tensors: Mapping[str, Tensor], *inputs: Any) -> Tensor:
     """`module(*inputs)` with `tensors` in place of its parameters and buffers of those names."""
@@ -17,4 +19,5 @@ def run_with(module: nn.Module, tensors: Mapping[str, Tensor], *inputs: Any) -> 
     }
     replacements = {id(places[name]): value for name, value in tensors.items()}
     swapped = {name: replacements[id(tensor)] for name, tensor in places.items() if id(tensor) in replacements}
-    return torch.func.functional_call(module, swapped, inputs, tie_weights=False)
+    with mappable_operations(module):
+        return torch.func.functional_call(module, swapped, inputs, tie_weights=False)

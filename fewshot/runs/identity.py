@@ -4,10 +4,10 @@ from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.component import component
+from fewshot.config.component import backbone_use, component
 from fewshot.config.flat import WHERE_AND_HOW, flattened
 from fewshot.config.options import without_defaults
-from fewshot.config.schema import Settings
+from fewshot.config.schema import BackboneUse, Settings
 from fewshot.data.dataset import ImageDataset
 from fewshot.hashing import fingerprint
 from fewshot.methods.base import Method
@@ -26,6 +26,7 @@ def identity(config: StoredConfig) -> dict[str, Any]:
         elif is_dataclass(value) and not isinstance(value, type):
             value = without_defaults(type(value), asdict(value))
         values[name] = value
+    values["backbone"] |= without_defaults(BackboneUse, vars(backbone_use(config.settings.backbone)))
     return {key: value for key, value in flattened(values).items() if key not in WHERE_AND_HOW}
 
 

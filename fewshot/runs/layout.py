@@ -1,6 +1,7 @@
 """The names in a run folder."""
 
 CONFIG = "config.yaml"
+DATA = "data.json"
 RESULTS = "results.json"
 EPISODES = "episodes.csv"
 QUERIES = "queries.csv"
@@ -10,4 +11,4 @@ CHECKPOINTS = "checkpoints"
 EVENTS = "tensorboard"
 LOG = "log.txt"
 # In the order of setting aside: at any point, what remains is a valid unfinished run.
-CONTENTS = (RESULTS, EPISODES, QUERIES, CLASSES, MISTAKES, CHECKPOINTS, EVENTS, LOG, CONFIG)
+CONTENTS = (RESULTS, EPISODES, QUERIES, CLASSES, MISTAKES, CHECKPOINTS, EVENTS, LOG, DATA, CONFIG)

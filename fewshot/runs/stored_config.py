@@ -19,7 +19,7 @@ class StoredConfig:
     settings: Settings
     data_fingerprint: str
     verb: str
-    checkpoint_fingerprint: str | None = None  # of the weights that an `eval` read from a run
+    checkpoint_fingerprint: str | None = None  # of the weights that the job read, from a run or from elsewhere
 
     def write(self, folder: Path) -> None:
         header = {"format": FORMAT, **{key: value for key, value in vars(self).items() if key != "settings"}}

@@ -142,9 +142,9 @@ def test_eval_sweeps_over_runs(run, cli):
     assert rows == [(*run, *split) for run in (("run", "yes"), ("other", "no")) for split in ((1, 0), (0, 1))]
 
 
-def test_a_head_that_does_not_fit_other_data_is_blamed_on_the_data(refused, tmp_path):
+def test_a_pretraining_head_keeps_its_size_on_a_copy_with_fewer_classes(tmp_path):
     layouts.class_folders(tmp_path / "copy", IMAGES)
     data = ("dataset=cifar_fs", "dataset.root=copy", "dataset.allow_incomplete=true", "dataset.download=false")
     fewshot.train("method=prototypes", *data, *TINY[4:], "episode.way=3", "train.batch_size=4", "run_dir=run")
     shutil.rmtree("copy/train/train")
-    assert "other copy of the data" in refused("eval", "run=run")
+    assert "The data differs" in fewshot.evaluate("run=run")["notes"][-1]

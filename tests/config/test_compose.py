@@ -1,5 +1,4 @@
 import pytest
-from torch import nn
 
 from fewshot.backbones.base import Backbone
 from fewshot.config.catalog import Catalog
@@ -7,7 +6,7 @@ from fewshot.config.component import component
 from fewshot.config.job import plain_values, settings_from
 from fewshot.data.dataset import ImageDataset
 from fewshot.methods.base import Method, Setup
-from tests.support import METHODS, settings_of
+from tests.support import METHODS, Unchanged, settings_of
 
 
 @pytest.mark.parametrize("dataset", ["omniglot", "cifar_fs", "mini_imagenet"])
@@ -67,5 +66,5 @@ def test_a_paper_experiment_owes_nothing_to_the_fast_recipe_and_yields_to_what_i
 @pytest.mark.parametrize("dataset", ["glyphs", "omniglot", "cifar_fs", "mini_imagenet"])
 def test_no_recipe_tests_maml_with_fewer_steps_than_the_user_trains_it_with(dataset):
     settings = settings_of("method=maml", f"dataset={dataset}", "method.inner_steps=12")
-    method = component("method", settings.method, Method).build(nn.Identity(), Setup((3,), way=5, train_classes=5))
+    method = component("method", settings.method, Method).build(Unchanged(), Setup((3,), way=5, train_classes=5))
     assert method.test_steps == 12

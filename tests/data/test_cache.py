@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from fewshot.data.cache import decoded
-from fewshot.data.decode import PixelFormat, decode
+from fewshot.data.decode import decode
+from fewshot.data.preprocessing import PixelFormat
 from fewshot.data.source import Picture, files_source
 from fewshot.errors import UsageError
 from tests.support import noise, save_image

@@ -65,6 +65,8 @@ class Finetune(Pretrained):
 
     def idle_options(self) -> dict[str, str]:
         idle = {"scale": "method.classifier is linear"} if self.head.kind == "linear" else {}
+        if self.backbone.is_frozen and not self.embeds_once:
+            idle["tune_backbone"] = "the backbone is frozen (see backbone.frozen and backbone.trained_blocks)"
         return idle | ({"inner_dampening": "method.inner_optimizer is adam"} if isinstance(self.rule, Adam) else {})
 
     def classify(self, episode: Episode) -> Tensor:

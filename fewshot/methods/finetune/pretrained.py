@@ -12,12 +12,11 @@ from fewshot.methods.finetune.heads import Head, random_weight
 class Pretrained(EmbeddingMethod):
     """Trains the backbone under an ordinary classifier of all training classes, which testing never uses."""
 
-    trains_on = "examples"
-
     def __init__(self, backbone: Backbone, setup: Setup, head: Head) -> None:
         super().__init__(backbone, setup)
         self.head = head
         self.pretraining = nn.ParameterDict(head.start(random_weight(setup.train_classes, setup.features)))
+        self.trains_on = "nothing" if backbone.is_frozen else "examples"
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         logits = self.head(dict(self.pretraining), self.embed(episode.query.flatten(0, 1)))

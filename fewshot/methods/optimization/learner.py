@@ -13,12 +13,15 @@ from fewshot.methods.inner_loop import Parameters, trainable
 class Learner(Method):
     has_learned_head = True
 
-    def __init__(self, backbone: Backbone, setup: Setup) -> None:
+    def __init__(self, backbone: Backbone, setup: Setup, transductive: bool) -> None:
         super().__init__(backbone, setup)
         self.fixed_way = setup.way
         self.head = nn.Linear(setup.features, setup.way)
-        use_task_norms(backbone)
+        use_task_norms(backbone, keep=backbone.frozen_modules)
         self._norms = {name: module for name, module in self.named_modules() if isinstance(module, TaskNorm)}
+        # Only batch norm lets queries see each other, and a backbone may have none, or only frozen ones.
+        self.transductive = transductive and bool(self._norms)
+        self.separates_queries = not transductive and bool(self._norms)
 
     def outside_norms(self) -> Parameters:
         return {name: value for name, value in trainable(self).items() if name.rpartition(".")[0] not in self._norms}

@@ -39,11 +39,11 @@ class MAML(Learner):
         transductive: bool = True,
         zero_head: bool = False,
     ) -> None:
-        super().__init__(backbone, setup)
+        super().__init__(backbone, setup, transductive)
         self.inner_steps = inner_steps
         self.test_steps: int = inner_steps if test_inner_steps is None else test_inner_steps
         self.rule, self.inner_clip = SGD(inner_lr), inner_clip
-        self.first_order, self.transductive = first_order, transductive
+        self.first_order = first_order
         if zero_head:
             nn.init.zeros_(self.head.weight)
             nn.init.zeros_(self.head.bias)
@@ -64,4 +64,6 @@ class MAML(Learner):
             second_order=not self.first_order,
             clip=self.inner_clip,
         )
-        return self.logits(adapted, query) if self.transductive else self.logits_by_support(adapted, support, query)
+        return (
+            self.logits_by_support(adapted, support, query) if self.separates_queries else self.logits(adapted, query)
+        )

@@ -43,10 +43,10 @@ class Reptile(Learner):
         inner_lr: Positive = 1e-3,
         transductive: bool = True,
     ) -> None:
-        super().__init__(backbone, setup)
+        super().__init__(backbone, setup, transductive)
         self.inner_steps, self.inner_batch, self.test_batch = inner_steps, inner_batch, test_inner_batch
         self.test_steps: int = test_inner_steps
-        self.rule, self.transductive = Adam(inner_lr, beta1=0.0), transductive
+        self.rule = Adam(inner_lr, beta1=0.0)
         self.register_buffer("inner_steps_taken", torch.zeros(()))
         self.second_moments = nn.Module()
         for name, parameter in trainable(self).items():
@@ -57,7 +57,7 @@ class Reptile(Learner):
 
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
             adapted, _ = self._adapt(support, labels, batches)
-            if self.transductive:
+            if not self.separates_queries:
                 return self.logits(adapted, query)
             alone = torch.func.vmap(
                 lambda one: self.logits(adapted, torch.cat([support, one[None]]))[-1], chunk_size=_QUERIES_AT_ONCE

@@ -121,7 +121,7 @@ def test_lists_as_people_save_them_read_as_clean_ones(root, resave):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"filename;label\n", "comma-separated"),
+        (b"file,class\n", "columns filename, label"),
         ("filename,label\n".encode("utf-16"), "not UTF-8"),
         (b"filename,label\na.jpg\n", "line 2"),
         (b"filename,label\nn0153282900000001.jpg,n01558993\n", "both n01532829 and n01558993"),

@@ -1,13 +1,13 @@
 """The layouts of Mini-ImageNet that keep a file for each image."""
 
-import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
-from fewshot.data.folders import class_folders, images_by_class, images_in, near, reading
+from fewshot.data.folders import class_folders, images_by_class, images_in, near
 from fewshot.data.source import Source, files_source
+from fewshot.data.table import read_columns
 from fewshot.errors import UsageError
 
 _RAVI_NAME = re.compile(r"n\d{8}(\d{8})\.\w+")
@@ -81,28 +81,9 @@ def _listed(lists: Sequence[Path], wnids: Collection[str]) -> dict[str, str]:
     """File name -> class, for Ravi's classes."""
     listed: dict[str, str] = {}
     for path in lists:
-        for line, (name, wnid) in _rows(path):
+        for line, (name, wnid) in read_columns(path, ("filename", "label")):
             if not name or not re.fullmatch(r"n\d{8}", wnid):
                 raise UsageError(f"{path}, line {line}: expected a file name and a class such as n01532829.")
             if listed.setdefault(name, wnid) != wnid:
                 raise UsageError(f"{path}, line {line}: {name} is listed under both {listed[name]} and {wnid}.")
     return {name: wnid for name, wnid in listed.items() if wnid in wnids}
-
-
-def _rows(path: Path) -> list[tuple[int, list[str]]]:
-    """Line numbers with their file name and label."""
-    try:
-        with reading(path), path.open(encoding="utf-8-sig", newline="") as stream:
-            reader = csv.reader(stream)
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-    except UsageError as error:
-        if isinstance(error.__cause__, UnicodeDecodeError):
-            raise UsageError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-        raise
-    header = [cell.lower() for cell in rows[0][1]] if rows else []
-    if "filename" not in header or "label" not in header:
-        raise UsageError(
-            f"{path} must begin with the comma-separated header 'filename,label', not {','.join(header)[:60]!r}."
-        )
-    columns = header.index("filename"), header.index("label")
-    return [(line, [row[column] if column < len(row) else "" for column in columns]) for line, row in rows[1:]]

@@ -1,0 +1,81 @@
+"""Any image model of the timm library (Wightman 2019), without its classifier."""
+
+import re
+from typing import Any
+
+from torch import Tensor, nn
+
+from fewshot import weights
+from fewshot.backbones.base import Backbone
+from fewshot.data.dataset import ImageSize
+from fewshot.data.preprocessing import Preprocessing
+from fewshot.errors import UsageError, did_you_mean
+
+# As timm's tags name their data. DINOv2's LVD-142M includes ImageNet-22k.
+_IMAGENET = re.compile(r"in(1|12|21|22)k|imagenet|lvd142m")
+
+
+class TimmNetwork(Backbone):
+    network: Any
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.network(inputs)
+
+    def feature_map(self, inputs: Tensor) -> Tensor:
+        if not hasattr(self.network, "forward_intermediates"):
+            raise NotImplementedError
+        return self.network.forward_intermediates(inputs, indices=1, norm=True, intermediates_only=True)[0]
+
+    def parameter_blocks(self) -> list[list[nn.Parameter]]:
+        """The stem, then each residual or transformer block."""
+        from timm.models import group_parameters
+
+        groups = group_parameters(self.network, self.network.group_matcher(coarse=False), return_values=True)
+        return [groups[number] for number in sorted(groups)]
+
+
+class Timm(TimmNetwork):
+    """`name` is one of timm's (resnet18.a1_in1k), a repository of the hub, or a folder with its files."""
+
+    def __init__(self, example_shape: tuple[int, ...], *, name: str, image_size: ImageSize | None = None) -> None:
+        super().__init__()
+        weights.require_extra()
+        import timm
+
+        self.name, self._options = name, {"num_classes": 0}
+        self._address = f"local-dir:{name}" if weights.is_folder(name) else f"hf-hub:{name}" if "/" in name else name
+        if self._address == name and not timm.is_model(name):
+            advice = did_you_mean(name, timm.list_pretrained())
+            raise UsageError(f"backbone.name={name} is neither a model of timm nor a folder.{advice}")
+        self._create(pretrained=False)
+        config = self.network.pretrained_cfg
+        if image_size and config.get("fixed_input_size"):
+            self._options["img_size"] = image_size
+            self._create(pretrained=False)
+
+        self.pretrained = name
+        self.saw_imagenet = bool(_IMAGENET.search(f"{name} {config.get('tag')}"))
+        self.preprocessing = _preprocessing(name, timm.data.resolve_model_data_config(self.network), image_size)
+
+    def load_pretrained(self) -> None:
+        self._create(pretrained=True)
+
+    def _create(self, pretrained: bool) -> None:
+        import timm
+
+        with weights.loading(self.name):
+            self.network = timm.create_model(self._address, pretrained=pretrained, **self._options)  # type: ignore[arg-type]
+
+
+def _preprocessing(name: str, config: dict[str, Any], image_size: int | None) -> Preprocessing:
+    _, height, width = config["input_size"]
+    if height != width or config["crop_mode"] not in ("center", "squash"):
+        raise UsageError(f"backbone.name={name} expects padded or oblong inputs, and only square crops are supported.")
+    return Preprocessing(
+        size=image_size or height,
+        mean=tuple(config["mean"]),
+        std=tuple(config["std"]),
+        crop=min(config["crop_pct"], 1.0),
+        keep_aspect=config["crop_mode"] == "center",
+        filter=config["interpolation"],
+    )

@@ -1,0 +1,126 @@
+"""`fewshot predict`: folders in, class names out."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewshot.commands.predictor import Session, model_for_prediction
+from fewshot.config.catalog import Catalog
+from fewshot.config.overrides import key_of, value_of
+from fewshot.data.decode import IMAGE_SUFFIXES
+from fewshot.data.given import pictures_of
+from fewshot.data.source import Picture
+from fewshot.engine.progress import Progress
+from fewshot.errors import RunError, UsageError, did_you_mean, first_few
+from fewshot.logs import log, log_to_stderr
+from fewshot.reporting.contact_sheet import ContactSheet
+from fewshot.reporting.spreadsheet import write_rows
+from fewshot.reporting.tables import aligned
+from fewshot.runs.atomic import replacing
+
+_KEYS = ("support", "query", "out", "top_k", "sheet")
+
+
+@dataclass(frozen=True)
+class Request:
+    support: Path
+    query: Path
+    out: Path
+    top_k: int
+    sheet: Path | None
+
+
+def predict(words: Sequence[str], catalog: Catalog) -> None:
+    request = _request(words)
+    with log_to_stderr():
+        if not (queries := pictures_of(request.query)):
+            raise UsageError(f"There is no image in {request.query}.")
+        model = model_for_prediction([word for word in words if key_of(word) not in _KEYS], catalog)
+        session = Session(model, request.support)
+        shots = Counter(picture.class_name for picture in session.pictures)
+        print(f"Support: {len(shots)} classes, {shots.total()} images. {_leave_one_out(session)}", flush=True)
+        if model.method.transductive:
+            print(
+                f"method={model.settings.choices.method} is transductive here: an answer depends on the other queries."
+            )
+        counts = _write_answers(session, queries, request)
+    table = [[name, str(shots[name]), str(counts[name])] for name in session.classes]
+    print(aligned([["class", "support", "predicted"], *table]))
+    print(f"Wrote {' and '.join(str(path) for path in (request.out, request.sheet) if path)}", flush=True)
+    if unread := len(queries) - counts.total():
+        raise RunError(f"{unread} of {len(queries)} queries could not be read. They are named above, and have no row.")
+
+
+def _write_answers(session: Session, queries: Sequence[Picture], request: Request) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    sheet, ranks = ContactSheet(session.pictures), range(1, min(request.top_k, len(session.classes)) + 1)
+
+    def rows() -> Iterator[list[object]]:
+        with Progress("predict", "image", len(queries)) as progress:
+            for done, (place, answer) in enumerate(session.answers(queries), start=1):
+                progress.reach(done)
+                if isinstance(answer, UsageError):
+                    log.warning("%s", answer)
+                    continue
+                counts[answer.label] += 1
+                sheet.add(queries[place], answer.label, answer.confidence)
+                ranked = zip(ranks, answer.probabilities.items(), strict=False)
+                yield [answer.input, *(cell for _, (label, p) in ranked for cell in (label, round(p, 4)))]
+        if not counts:
+            raise UsageError("No query could be read.")
+
+    runners_up = [f"{column}_{rank}" for rank in ranks[1:] for column in ("label", "confidence")]
+    with replacing(request.out) as partial:
+        write_rows(partial, ["input", "label", "confidence", *runners_up], rows())
+    if request.sheet:
+        with replacing(request.sheet) as partial:
+            partial.write_text(sheet.page(), encoding="utf-8", errors="backslashreplace")
+    return counts
+
+
+def _leave_one_out(session: Session) -> str:
+    if not (answers := session.held_out()):
+        return "For a leave-one-out accuracy, give the classes two or more images each."
+    wrong = [f"{picture.origin} as {label}" for picture, label in answers if label != picture.class_name]
+    right, how = len(answers) - len(wrong), ", one of each class at a time" * session.model.method.transductive
+    accuracy = f"Leave-one-out accuracy: {right / len(answers):.1%} ({right} of {len(answers)}{how})."
+    return accuracy + (f"\nMistaken when held out: {first_few(wrong)}" if wrong else "")
+
+
+def _request(words: Sequence[str]) -> Request:
+    for key in map(key_of, words):
+        if key not in (*_KEYS, "run") and "." not in key and (advice := did_you_mean(key, _KEYS)) and key != "seed":
+            raise UsageError(f"There is no key '{key}'.{advice}")
+    values = {key: value_of(key, words) for key in _KEYS}
+    support, query, out, sheet = (
+        Path(value).expanduser() if (value := values[key]) else None for key in ("support", "query", "out", "sheet")
+    )
+    if not support or not query:
+        raise UsageError("predict needs support=DIR, with a folder for each class, and query=PATH, a file or a folder.")
+    for key, path in (("support", support), ("query", query)):
+        if not path.exists():
+            raise UsageError(f"{key}={path} does not exist.")
+    top_k = values["top_k"] or "1"
+    if not top_k.isdecimal() or int(top_k) < 1:
+        raise UsageError(f"'top_k' must be a whole number, at least 1, not '{top_k}'.")
+    out = out or Path("predictions.csv")
+    if out.suffix.lower() in IMAGE_SUFFIXES or out == sheet:
+        raise UsageError(f"out={out} must name a CSV file of its own.")
+    if sheet and sheet.suffix.lower() != ".html":
+        raise UsageError(f"The contact sheet is a web page: end sheet={sheet} in .html.")
+    for path in filter(None, (out, sheet)):
+        _make_room(path)
+    return Request(support, query, out, int(top_k), sheet)
+
+
+def _make_room(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path} is a folder or a device. Name a file to write.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+    if not os.access(path.parent, os.W_OK):
+        raise UsageError(f"Cannot write {path}: its folder is read-only.")

@@ -1,0 +1,1 @@
+"""A user's own images, from class folders or a manifest."""

@@ -1,0 +1,142 @@
+"""What folders and manifests share: which classes take part, and in which split."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from fewshot.config.options import Count, Natural
+from fewshot.data.dataset import ImageDataset, ImageSize
+from fewshot.data.preprocessing import Preprocessing
+from fewshot.data.source import Source, files_source
+from fewshot.errors import UsageError, first_few
+from fewshot.hashing import fingerprint
+
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_USUAL_SIZE = 84
+_USUAL_WAY = 5
+_TEST_SHARE, _VAL_SHARE = 0.2, 0.16  # as in Mini-ImageNet
+
+
+class Listed(NamedTuple):
+    path: Path
+    label: str
+    split: str | None
+
+
+@dataclass(kw_only=True)
+class OwnImages(ImageDataset):
+    root: Path | None = None
+    image_size: ImageSize | None = None
+    grey: bool = False
+    pixel_mean: float = 0.5
+    pixel_std: float = 0.25
+    rotations: bool = False
+    min_images: Count = 1
+    resplit: bool = False
+    test_classes: Count | None = None
+    val_classes: Natural | None = None
+    split_seed: Natural = 0
+
+    layout: ClassVar[str]
+    accepted: ClassVar[str]  # completes "dataset.root must name ..."
+    preprocessing_options = ("grey", "pixel_mean", "pixel_std")
+
+    @abstractmethod
+    def listed(self, root: Path) -> list[Listed]:
+        """Either every image has a split, or none."""
+
+    def source(self, data_dir: Path, cache_dir: Path) -> Source:
+        # With the small classes too, so that leaving them out needs no second decoding.
+        return files_source(self.layout, self._files)
+
+    def preprocessing(self) -> Preprocessing:
+        if not self.pixel_std:
+            raise UsageError("'dataset.pixel_std' must not be 0.")
+        mean, std = ((value,) * (1 if self.grey else 3) for value in (self.pixel_mean, self.pixel_std))
+        return Preprocessing(size=self.image_size or _USUAL_SIZE, mean=mean, std=std)
+
+    def rotates_classes(self) -> bool:
+        return self.rotations
+
+    def splits(self) -> dict[str, list[str]]:
+        names = {name for name, files in self._files.items() if len(files) >= self.min_images}
+        if not names:
+            largest = max(map(len, self._files.values()))
+            raise UsageError(f"dataset.min_images leaves no class: the largest has {largest} images. Lower it.")
+        splits = self._given_splits(names) if self._is_split_given() else self._drawn_splits(names)
+        return {split: splits[split] for split in ("train", "val", "test") if splits.get(split)}
+
+    def caveats(self, source: Source, counts: Mapping[str, int]) -> list[str]:
+        small = sorted(name for name, count in counts.items() if count < self.min_images)
+        return [f"Classes with fewer than {self.min_images} images are left out: {first_few(small)}."] if small else []
+
+    def idle_options(self) -> dict[str, str]:
+        if not self._is_split_given():
+            return {}
+        reason = "the data brings its own split (dataset.resplit=true draws another)"
+        return dict.fromkeys(("test_classes", "val_classes", "split_seed"), reason)
+
+    def cure_for_small_classes(self, needed: int) -> str:
+        return f" Or leave them out with dataset.min_images={needed}."
+
+    def cure_for_few_classes(self) -> str:
+        keys = "dataset.resplit=true, " * self._is_split_given() + "dataset.test_classes and dataset.val_classes"
+        return f" Or divide the {len(self._files)} classes in another way, with {keys}."
+
+    @cached_property
+    def _listed(self) -> list[Listed]:
+        if self.root is None:
+            raise UsageError(f"dataset.root must name {self.accepted}.")
+        if not self.root.exists():
+            raise UsageError(f"There is no {self.root}. dataset.root must name {self.accepted}.")
+        listed = self.listed(self.root)
+        if len(labels := {image.label for image in listed}) < 2:
+            found = f"only the class '{labels.pop()}'" if labels else "no image"
+            raise UsageError(f"{self.root} has {found}. dataset.root must name {self.accepted}.")
+        return listed
+
+    @cached_property
+    def _files(self) -> dict[str, list[Path]]:
+        files: dict[str, list[Path]] = {}
+        for image in self._listed:
+            files.setdefault(image.label, []).append(image.path)
+        return files
+
+    def _is_split_given(self) -> bool:
+        return self._listed[0].split is not None and not self.resplit
+
+    def _given_splits(self, names: set[str]) -> dict[str, list[str]]:
+        homes: dict[str, set[str | None]] = {}
+        for image in self._listed:
+            homes.setdefault(image.label, set()).add(image.split)
+        if shared := sorted(name for name, splits in homes.items() if len(splits) > 1):
+            raise UsageError(
+                f"These classes are in more than one split: {first_few(shared)}. Few-shot learning tests on classes "
+                "that training never saw.\ndataset.resplit=true pools the images, and splits them by class."
+            )
+        return {split: sorted(name for name in names if split in homes[name]) for split in set(SPLIT_NAMES.values())}
+
+    def _drawn_splits(self, names: set[str]) -> dict[str, list[str]]:
+        """Ordered by a hash of each name, so that one more class moves few others."""
+        order = sorted(names, key=lambda name: fingerprint(["class split", self.split_seed, name]))
+        test, val = self.test_classes, self.val_classes
+        if test is None:
+            has_two_splits = len(order) - (val or 0) >= 2 * _USUAL_WAY or val is not None
+            test = max(_USUAL_WAY, round(_TEST_SHARE * len(order))) if has_two_splits else len(order)
+            test = min(test, len(order))
+        if val is None:
+            val = max(_USUAL_WAY, round(_VAL_SHARE * len(order)))
+            val *= len(order) - test - val >= _USUAL_WAY
+        if test + val > len(order):
+            raise UsageError(
+                f"There are {len(order)} classes, too few for {test} to test and {val} to validate on. "
+                "Lower dataset.test_classes or dataset.val_classes."
+            )
+        return {"test": order[:test], "val": order[test : test + val], "train": order[test + val :]}

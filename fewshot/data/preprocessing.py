@@ -1,0 +1,51 @@
+"""How an image becomes a backbone's input. A run stores this, so that other images later get the same treatment."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Filter = Literal["lanczos", "bicubic", "bilinear", "nearest"]
+
+
+@dataclass(frozen=True)
+class PixelFormat:
+    """The part that is done once, in decoding."""
+
+    size: int
+    channels: int
+    crop: float = 1.0
+    keep_aspect: bool = False
+    filter: Filter = "lanczos"
+
+    @property
+    def size_before_crop(self) -> int:
+        return math.floor(self.size / self.crop)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preprocessing:
+    """Resize to `size / crop`, keep the central `size` pixels, then (pixel - mean) / std on pixels from 0 to 1."""
+
+    size: int
+    mean: tuple[float, ...]  # one number for grey, three for RGB
+    std: tuple[float, ...]
+    crop: float = 1.0
+    keep_aspect: bool = False  # resize the shorter side, where otherwise the image is stretched to a square
+    filter: Filter = "lanczos"
+    # Images are first brought to this smaller size. CIFAR-FS would take 9 GB at 224 px, and hold nothing more.
+    held_size: int | None = None
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.mean), self.size, self.size
+
+    @property
+    def final_format(self) -> PixelFormat:
+        return PixelFormat(self.size, len(self.mean), self.crop, self.keep_aspect, self.filter)
+
+    @property
+    def held_format(self) -> PixelFormat:
+        return PixelFormat(self.held_size, len(self.mean)) if self.held_size else self.final_format
+
+    def of_images_at(self, size: int | None) -> "Preprocessing":
+        return replace(self, held_size=size if size and size < self.size else None)

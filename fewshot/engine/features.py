@@ -1,0 +1,69 @@
+"""A frozen backbone's features in place of the images, computed once and kept on disk for every job."""
+
+import contextlib
+import uuid
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewshot import ranks
+from fewshot.backbones.base import Backbone
+from fewshot.config.schema import AugmentSettings
+from fewshot.data.episode import Episode
+from fewshot.data.loader import Loader
+from fewshot.data.randomness import Indices
+from fewshot.data.sampling import Draw
+from fewshot.data.split import Split
+from fewshot.engine import chunks
+from fewshot.engine.progress import Progress
+from fewshot.engine.signals import stop_if_asked
+
+# Examples in a file. A file is whole or absent and never changes, so jobs need no lock, on NFS either.
+_BLOCK = 64
+
+
+class FeatureLoader(Loader):
+    """`folder` stands for the weights, the preprocessing and the arithmetic."""
+
+    def __init__(self, images: Loader, backbone: Backbone, features: int, folder: Path) -> None:
+        self.device, self.example_shape = images.device, (features,)
+        self._image_loader, self._backbone, self._folder = images, backbone, folder
+        self._tables: dict[str, tuple[Tensor, set[int]]] = {}
+
+    def inputs(self, split: Split, examples: Indices) -> Tensor:
+        if split.name not in self._tables:
+            self._tables[split.name] = torch.empty((len(split), *self.example_shape), device=self.device), set()
+        table, filled = self._tables[split.name]
+        if missing := sorted(set(np.unique(examples // _BLOCK).tolist()) - filled):
+            with Progress(f"{split.name} features", "block", len(missing)) as progress:
+                for done, block in enumerate(missing):
+                    if done and ranks.count() == 1:  # ranks must stop together, between steps
+                        stop_if_asked()
+                    places = range(len(split))[block * _BLOCK : (block + 1) * _BLOCK]
+                    table[places.start : places.stop] = self._block(split, places)
+                    filled.add(block)
+                    progress.reach(done + 1)
+        return table[self.tensor(examples)]
+
+    def episode(self, split: Split, draw: Draw, augmentation: AugmentSettings | None = None) -> tuple[Episode, Tensor]:
+        assert not (augmentation and augmentation.is_on)
+        return self.assembled(draw, self.inputs(split, draw.examples))
+
+    @torch.no_grad()
+    def _block(self, split: Split, places: range) -> Tensor:
+        path = self._folder / split.content_fingerprint / f"{places.start}.npy"
+        with contextlib.suppress(OSError, ValueError, EOFError):  # absent, or cut short
+            return self.tensor(np.load(path).reshape(len(places), *self.example_shape))
+        batches = chunks.chunked(places, chunks.examples_to_embed(self._image_loader.example_shape, self.device))
+        features = torch.cat([self._backbone(self._image_loader.inputs(split, np.array(batch))) for batch in batches])
+        partial = path.with_name(f".{uuid.uuid4().hex}.npy")
+        with contextlib.suppress(OSError):  # a read-only or full cache only costs time
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                np.save(partial, features.cpu().numpy())
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+        return features

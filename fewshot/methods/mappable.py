@@ -1,0 +1,42 @@
+"""Stand-ins for the operations that torch gets wrong, or does slowly, when each task has its own weights."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
+
+
+def mappable_operations(module: nn.Module) -> AbstractContextManager[object]:
+    # Only where it is needed: a mode slows every operation a little.
+    is_needed = any(isinstance(layer, nn.LayerNorm | nn.AdaptiveAvgPool2d) for layer in module.modules())
+    return _StandIns() if is_needed else nullcontext()
+
+
+def _layer_norm(
+    input: Tensor, normalized_shape: Any, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
+) -> Tensor:
+    """With a weight for each task, torch's own gives a slightly wrong second derivative, and no error."""
+    normalised = F.layer_norm(input, normalized_shape, eps=eps)
+    scaled = normalised if weight is None else normalised * weight
+    return scaled if bias is None else scaled + bias
+
+
+def _adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
+    """On channels-last maps, torch's own falls back to a loop over the tasks."""
+    if output_size in (1, (1, 1)):
+        return input.mean((-2, -1), keepdim=True)
+    return F.adaptive_avg_pool2d(input, output_size)
+
+
+_STAND_INS: dict[object, Callable[..., Tensor]] = {
+    F.layer_norm: _layer_norm,
+    F.adaptive_avg_pool2d: _adaptive_avg_pool2d,
+}
+
+
+class _StandIns(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return _STAND_INS.get(func, func)(*args, **(kwargs or {}))
