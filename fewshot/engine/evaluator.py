@@ -53,12 +53,16 @@ class _Features:
         return self.method.classify(episode), labels
 
     def _embed(self, examples: Indices) -> None:
-        for start in range(0, len(examples), self.batch):
-            stop_if_asked()
-            new = examples[start : start + self.batch]
-            # Always a full batch: kernels, and so rounding, may change with the batch size.
-            features = self.method.embed(self.loader.inputs(self.split, np.resize(new, self.batch)))
-            self.table[self.loader.tensor(new)] = features[: len(new)]
+        if not len(examples):
+            return
+        with Progress(f"{self.split.name} features", "example", len(examples)) as progress:
+            for start in range(0, len(examples), self.batch):
+                stop_if_asked()
+                new = examples[start : start + self.batch]
+                # Always a full batch: kernels, and so rounding, may change with the batch size.
+                features = self.method.embed(self.loader.inputs(self.split, np.resize(new, self.batch)))
+                self.table[self.loader.tensor(new)] = features[: len(new)]
+                progress.reach(start + len(new))
         self.known[examples] = True
 
 
