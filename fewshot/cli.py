@@ -1,6 +1,7 @@
 """The command line: the verb, then Hydra. Errors become messages and exit statuses here."""
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -40,6 +41,8 @@ Exit status: 0 finished, 2 a mistake in the command, config or data, anything el
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class's name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except UsageError as error:

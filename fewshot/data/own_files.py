@@ -10,8 +10,8 @@ from fewshot.logs import log
 
 
 def class_name(text: str) -> str:
-    """macOS may store an accent apart from its letter, where a spreadsheet does not."""
-    return unicodedata.normalize("NFC", text)
+    """macOS may store an accent apart from its letter, and pasted text brings no-break spaces. Neither shows."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def entries(folder: Path) -> list[Path]:

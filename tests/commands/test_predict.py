@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from pathlib import Path
@@ -69,6 +70,14 @@ def test_a_name_that_a_spreadsheet_would_run_stays_text(cli, words):
     Path("my [support], 1/NA").rename("my [support], 1/=1+1")
     cli(*words, "query=新しい/NA/0.png")
     assert [row["label"] for row in csv_rows("predictions.csv")] == ["'=1+1"]
+
+
+def test_a_name_that_is_not_utf8_is_written_escaped(cli, words):
+    Path("my [support], 1/NA").rename(os.fsdecode(b"my [support], 1/caf\xe9"))
+    outcome = cli(*words, "sheet=sheet.html")
+    assert outcome.status == 0
+    assert "caf\\udce9" in outcome.out
+    assert "caf\\udce9" in [row["label"] for row in csv_rows("predictions.csv")]
 
 
 def test_an_unreadable_query_is_named_and_the_others_are_written(cli, words):

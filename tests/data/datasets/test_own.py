@@ -164,6 +164,7 @@ def table(separator=","):
         "My photos,,\n\n" + table(", ").replace("\n", ",\n,,\n"),
         table().replace("/", "\\").replace("path,label", " Path ,LABEL"),
         table() + "photos/NA/0.png,NA\n",
+        table().replace('"red fox"', '"red\xa0fox"', 1),
     ],
 )
 def test_a_manifest_as_spreadsheets_save_it_is_the_folder(content):
