@@ -49,8 +49,8 @@ def require_fit(experiment: Experiment, split: Split, shape: Shape, keys: ShapeK
         queries, or_query = (f" and {shape.query} queries", f" or {keys.query}") if shape.query else ("", "")
         named = first_few([f"'{name}' has {size} examples" for size, name in small])
         raise UsageError(
-            f"The {split.name} class {named}, too few for {shape.shot} shots{queries}. Lower {keys.shot}{or_query}."
-            + experiment.data.dataset.cure_for_small_classes(needed)
+            f"Some {split.name} classes are too small for {shape.shot} shots{queries}: {named}. "
+            f"Lower {keys.shot}{or_query}." + experiment.data.dataset.cure_for_small_classes(needed)
         )
 
 

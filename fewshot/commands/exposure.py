@@ -2,22 +2,28 @@
 
 import re
 
+import numpy as np
+
 from fewshot.commands.experiment import Experiment
 from fewshot.config.component import backbone_use
+from fewshot.data.split import Split
 from fewshot.errors import first_few
-from fewshot.runs.data_record import DataRecord
+from fewshot.runs.data_record import DataRecord, Seen
 
 _IMAGENET_CLASS = re.compile(r"n\d{8}")
 
 
 def data_record(experiment: Experiment) -> DataRecord:
-    splits, earlier = experiment.data.splits, experiment.origin.earlier
+    splits, ids = experiment.data.splits, experiment.data.image_ids()
+    seen = {name: Seen.of(split.upright_classes, ids[split.rows]) for name, split in splits.items() if split.classes}
     return DataRecord(
         preprocessing=experiment.origin.preprocessing,
         train_classes=len(splits["train"].classes),
-        splits={name: split.digests for name, split in splits.items()},
         pretrained=outside_weights(experiment),
-        met_earlier=earlier.record.met if earlier else {},
+        train=seen["train"],
+        val=seen.get("val"),
+        test=seen.get("test"),
+        met_earlier=_met_in_other_data(experiment),
     )
 
 
@@ -31,18 +37,18 @@ def outside_weights(experiment: Experiment) -> str | None:
 
 
 def is_other_domain(experiment: Experiment) -> bool:
-    """Whether the earlier run's data has no class in common with this job's."""
+    """Whether the earlier run's data has no image in common with this job's."""
     if (earlier := experiment.origin.earlier) is None:
         return False
-    theirs = {digest for classes in earlier.record.splits.values() for digest in classes.values()}
-    return all(theirs.isdisjoint(split.digests.values()) for split in experiment.data.splits.values())
+    record, ids = earlier.record, experiment.data.image_ids()
+    return not any(np.isin(ids, seen.image_ids).any() for seen in (record.train, record.val, record.test) if seen)
 
 
 def exposure_notes(experiment: Experiment) -> list[str]:
     backbone, earlier = experiment.method.backbone, experiment.origin.earlier
-    tested = experiment.data.splits["test"].digests if "test" in experiment.data.splits else {}
+    tested = experiment.data.splits[experiment.settings.eval.split]
     notes = []
-    if backbone.pretrained and backbone.saw_imagenet and any(map(_IMAGENET_CLASS.match, tested)):
+    if backbone.pretrained and backbone.saw_imagenet and any(map(_IMAGENET_CLASS.match, tested.classes)):
         notes.append(
             f"Warning: the pretrained weights {backbone.pretrained} were trained on ImageNet, and so have seen the "
             "test classes. This is not a score on unseen classes."
@@ -53,11 +59,28 @@ def exposure_notes(experiment: Experiment) -> list[str]:
         notes.append("The backbone started from that of another run (backbone.init_from).")
     if earlier and is_other_domain(experiment):
         notes.append(f"Cross-domain: the weights come from a run on other data ({earlier.dataset}).")
-    met = earlier.record.met if earlier else {}
-    digests = set(met.values())
-    if known := [name for name, digest in tested.items() if name in met or digest in digests]:
+    if known := _classes_met(experiment, tested):
         notes.append(
-            f"Warning: {len(known)} of the {len(tested)} test classes have the name or the images of a class that "
-            f"the weights were trained or selected on: {first_few(known)}."
+            f"Warning: {len(known)} of the {len(tested.classes)} {tested.name} classes share their name, or an image, "
+            f"with what the weights were trained or selected on: {first_few(known)}."
         )
     return notes
+
+
+def _met_in_other_data(experiment: Experiment) -> Seen | None:
+    """The splits of this very data share no class, and its repeated images have a note of their own."""
+    if (earlier := experiment.origin.earlier) is None:
+        return None
+    return earlier.record.met_earlier if earlier.fingerprint == experiment.data.fingerprint else earlier.record.met
+
+
+def _classes_met(experiment: Experiment, split: Split) -> list[str]:
+    if (met := _met_in_other_data(experiment)) is None:
+        return []
+    by_image = set(split.labels[np.isin(experiment.data.image_ids()[split.rows], met.image_ids)].tolist())
+    names, turns = set(met.classes), len(split.classes) // len(split.upright_classes)
+    return [
+        name
+        for label, name in enumerate(split.classes)
+        if label in by_image or split.upright_classes[label // turns] in names
+    ]

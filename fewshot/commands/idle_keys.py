@@ -55,8 +55,8 @@ def idle_in_prediction(model: Model, typed: Collection[str]) -> dict[str, str]:
 def _idle_options(model: Model) -> dict[str, str]:
     idle = {f"method.{name}": reason for name, reason in model.method.idle_options().items()}
     preprocessing = [f"dataset.{name}" for name in dataset_of(model.settings).preprocessing_options]
+    if model.method.backbone.preprocessing:  # dataset.image_size is then the size in which the images are held
+        return idle | dict.fromkeys(preprocessing, "the pretrained backbone brings its own preprocessing")
     if model.origin.earlier:
         return idle | dict.fromkeys(["dataset.image_size", *preprocessing], "the run's own preprocessing is kept")
-    if model.method.backbone.preprocessing:
-        return idle | dict.fromkeys(preprocessing, "the pretrained backbone brings its own preprocessing")
     return idle

@@ -6,7 +6,6 @@ from pathlib import Path
 import torch
 
 from fewshot.backbones.freezing import let_features_through
-from fewshot.backbones.task_norm import BatchNorm
 from fewshot.commands.origin import Origin
 from fewshot.config.component import Component, backbone_use, component
 from fewshot.config.schema import Settings
@@ -39,7 +38,7 @@ class Model:
         if self.method.has_learned_head:
             name = self.settings.choices.method
             raise UsageError(f"method={name} scores with a learned head, which would be untrained. {cure}")
-        if self.origin.lacks_statistics:
+        if self.origin.without_statistics:
             raise UsageError(f"{_NO_STATISTICS} {cure}")
 
 
@@ -48,8 +47,11 @@ def build_model(
 ) -> Model:
     kind: Component[Method] = component("method", settings.method, Method)
     backbone, as_maps = origin.backbone, kind.cls.needs_feature_maps
-    if origin.lacks_statistics and any(isinstance(module, BatchNorm) for module in backbone.frozen_modules):
-        raise UsageError(f"{_NO_STATISTICS} So its backbone cannot be frozen.")
+    if origin.without_statistics & backbone.frozen_modules:
+        raise UsageError(
+            f"{_NO_STATISTICS} So the blocks that it trained cannot be frozen: train them again, with "
+            "backbone.frozen=false or its backbone.trained_blocks."
+        )
     if run and origin.earlier:
         train_classes = origin.earlier.record.train_classes
     reuse_freed_memory()

@@ -27,6 +27,7 @@ _STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 @dataclass(frozen=True)
 class EarlierRun:
     dataset: str
+    fingerprint: str  # of its data
     record: DataRecord
 
 
@@ -36,7 +37,7 @@ class Origin:
     preprocessing: Preprocessing
     earlier: EarlierRun | None = None
     weights_id: str | None = None  # of the weights that were loaded into the backbone
-    lacks_statistics: bool = False  # of batch norm: MAML and Reptile keep none
+    without_statistics: frozenset[nn.Module] = frozenset()  # batch norms that MAML or Reptile trained
 
 
 def origin_of(settings: Settings, dataset: ImageDataset, run: Path | None = None) -> Origin:
@@ -46,21 +47,22 @@ def origin_of(settings: Settings, dataset: ImageDataset, run: Path | None = None
     if use.init_from and not run:
         _require_same_backbone(use.init_from, settings)
     folder = run or use.init_from
-    earlier = EarlierRun(read_config(folder).settings.choices.dataset, read_data_record(folder)) if folder else None
+    earlier = _earlier_run(folder) if folder else None
     preprocessing = earlier.record.preprocessing if earlier else dataset.preprocessing()
 
     seed_torch("weights", settings.seed)
-    backbone, lacks_statistics = kind.build(preprocessing.shape), False
+    backbone, bare = kind.build(preprocessing.shape), frozenset[nn.Module]()
     if not earlier:
         backbone.load_pretrained()
-        if backbone.preprocessing:
-            preprocessing = backbone.preprocessing.of_images_at(dataset.image_size)
+        preprocessing = backbone.preprocessing or preprocessing
     elif use.init_from and not run:
-        lacks_statistics = _copy_weights(use.init_from, backbone)
+        bare = _copy_weights(use.init_from, backbone)
+    if backbone.preprocessing:
+        preprocessing = preprocessing.of_images_at(dataset.image_size)
     if use.frozen or use.trained_blocks:
         freeze(backbone, use.trained_blocks or 0)
     is_loaded = not run and (earlier or backbone.pretrained)
-    return Origin(backbone, preprocessing, earlier, weights_id(backbone) if is_loaded else None, lacks_statistics)
+    return Origin(backbone, preprocessing, earlier, weights_id(backbone) if is_loaded else None, bare)
 
 
 def weights_id(module: nn.Module) -> str:
@@ -69,6 +71,11 @@ def weights_id(module: nn.Module) -> str:
         digest.update(name.encode())
         digest.update(tensor.cpu().reshape(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()[:DIGITS]
+
+
+def _earlier_run(folder: Path) -> EarlierRun:
+    stored = read_config(folder)
+    return EarlierRun(stored.settings.data_name, stored.data_fingerprint, read_data_record(folder))
 
 
 def _require_same_backbone(run: Path, settings: Settings) -> None:
@@ -84,8 +91,8 @@ def _require_same_backbone(run: Path, settings: Settings) -> None:
         raise UsageError(f"{run} has another backbone. To start from it, add: {words}")
 
 
-def _copy_weights(run: Path, backbone: Backbone) -> bool:
-    """Returns whether batch norm's statistics were missing."""
+def _copy_weights(run: Path, backbone: Backbone) -> frozenset[nn.Module]:
+    """Returns the batch norms whose statistics were missing."""
     stored = checkpoints_of(run).load("best").weights
     weights = {name.removeprefix("backbone."): value for name, value in stored.items() if name.startswith("backbone.")}
     statistics = {name: value for name, value in backbone.state_dict().items() if name.endswith(_STATISTICS)}
@@ -93,4 +100,4 @@ def _copy_weights(run: Path, backbone: Backbone) -> bool:
         backbone.load_state_dict(statistics | weights)
     except RuntimeError as error:
         raise UsageError(f"The weights of {run} do not fit: {str(error).splitlines()[-1].strip()[:300]}") from error
-    return not statistics.keys() <= weights.keys()
+    return frozenset(backbone.get_submodule(name.rpartition(".")[0]) for name in statistics.keys() - weights.keys())

@@ -20,6 +20,8 @@ from fewshot.reporting.spreadsheet import write_rows
 from fewshot.reporting.tables import aligned
 from fewshot.runs.atomic import replacing
 
+_NOT_CSV = {*IMAGE_SUFFIXES, ".xlsx", ".xls", ".ods", ".html"}
+_COLUMNS = ("input", "label", "confidence")
 _KEYS = ("support", "query", "out", "top_k", "sheet")
 
 
@@ -35,8 +37,7 @@ class Request:
 def predict(words: Sequence[str], catalog: Catalog) -> None:
     request = _request(words)
     with log_to_stderr():
-        if not (queries := pictures_of(request.query)):
-            raise UsageError(f"There is no image in {request.query}.")
+        queries = pictures_of(request.query)
         model = model_for_prediction([word for word in words if key_of(word) not in _KEYS], catalog)
         session = Session(model, request.support)
         shots = Counter(picture.class_name for picture in session.pictures)
@@ -65,7 +66,7 @@ def _write_answers(session: Session, queries: Sequence[Picture], request: Reques
                     log.warning("%s", answer)
                     continue
                 counts[answer.label] += 1
-                sheet.add(queries[place], answer.label, answer.confidence)
+                sheet.add(queries[place], answer.label, sum(list(answer.probabilities.values())[1:]))
                 ranked = zip(ranks, answer.probabilities.items(), strict=False)
                 yield [answer.input, *(cell for _, (label, p) in ranked for cell in (label, round(p, 4)))]
         if not counts:
@@ -73,7 +74,7 @@ def _write_answers(session: Session, queries: Sequence[Picture], request: Reques
 
     runners_up = [f"{column}_{rank}" for rank in ranks[1:] for column in ("label", "confidence")]
     with replacing(request.out) as partial:
-        write_rows(partial, ["input", "label", "confidence", *runners_up], rows())
+        write_rows(partial, [*_COLUMNS, *runners_up], rows())
     if request.sheet:
         with replacing(request.sheet) as partial:
             partial.write_text(sheet.page(), encoding="utf-8", errors="backslashreplace")
@@ -90,6 +91,10 @@ def _leave_one_out(session: Session) -> str:
 
 
 def _request(words: Sequence[str]) -> Request:
+    if len([word for word in words if key_of(word) == "query"]) > 1 or not all("=" in word for word in words):
+        raise UsageError(
+            "predict takes key=value words, and one query=. Put several images into a folder, and name that."
+        )
     for key in map(key_of, words):
         if key not in (*_KEYS, "run") and "." not in key and (advice := did_you_mean(key, _KEYS)) and key != "seed":
             raise UsageError(f"There is no key '{key}'.{advice}")
@@ -101,18 +106,26 @@ def _request(words: Sequence[str]) -> Request:
         raise UsageError("predict needs support=DIR, with a folder for each class, and query=PATH, a file or a folder.")
     for key, path in (("support", support), ("query", query)):
         if not path.exists():
-            raise UsageError(f"{key}={path} does not exist.")
+            raise UsageError(f"{key}={path} does not exist." + " Name a folder, not a pattern." * ("*" in path.name))
     top_k = values["top_k"] or "1"
     if not top_k.isdecimal() or int(top_k) < 1:
         raise UsageError(f"'top_k' must be a whole number, at least 1, not '{top_k}'.")
     out = out or Path("predictions.csv")
-    if out.suffix.lower() in IMAGE_SUFFIXES or out == sheet:
-        raise UsageError(f"out={out} must name a CSV file of its own.")
+    if out.suffix.lower() in _NOT_CSV:
+        raise UsageError(f"out={out} must name a CSV file.")
     if sheet and sheet.suffix.lower() != ".html":
         raise UsageError(f"The contact sheet is a web page: end sheet={sheet} in .html.")
     for path in filter(None, (out, sheet)):
         _make_room(path)
+    _require_no_other_table(out)
     return Request(support, query, out, int(top_k), sheet)
+
+
+def _require_no_other_table(out: Path) -> None:
+    if out.exists() and out.stat().st_size:
+        with out.open("rb") as file:
+            if not file.readline(100).startswith(",".join(_COLUMNS).encode()):
+                raise UsageError(f"{out} exists, and does not hold predictions. Choose another out, or remove it.")
 
 
 def _make_room(path: Path) -> None:

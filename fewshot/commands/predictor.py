@@ -117,6 +117,8 @@ class Session:
 
 
 def model_for_prediction(overrides: Sequence[str], catalog: Catalog) -> Model:
+    if wrong := [word for word in overrides if not isinstance(word, str) or "=" not in word]:
+        raise UsageError(f"Settings are written key=value, such as 'run={wrong[0]}'.")
     if value_of("dataset", overrides):
         raise UsageError("predict reads no data set: the support set is its data. Leave dataset= out.")
     own_data = [] if value_of("run", overrides) else ["dataset=folder"]
@@ -124,6 +126,11 @@ def model_for_prediction(overrides: Sequence[str], catalog: Catalog) -> Model:
     settings, device = job.settings, pick_device(job.settings.device, job.settings.precision)
     model = build_model(settings, origin_of(settings, dataset_of(settings), job.run), device, 0, job.run)
     job.refuse_typed(idle_in_prediction(model, job.typed))
+    if (held := model.origin.preprocessing.held_size) and "dataset.image_size" not in job.typed:
+        size = model.origin.preprocessing.size
+        log.info(
+            "As in the run, images are first shrunk to %d px. dataset.image_size=%d keeps their detail.", held, size
+        )
     if job.run:
         require_only_test_options(model, job.typed)
         job.refuse_typed(idle_on_trained_run(model))

@@ -32,15 +32,16 @@ def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
     require_known_targets(stored.settings, catalog, folder)
     is_cross_domain = value_of("dataset", overrides) is not None
     for key in map(key_of, overrides):
-        if is_cross_domain and key.partition(".")[0] == "dataset" and key != "dataset._target_":
+        is_of_new_data = is_cross_domain and key.partition(".")[0] == "dataset" and key != "dataset._target_"
+        if is_of_new_data or key == "dataset.image_size":  # whether that has an effect depends on the backbone
             continue
         # Splitting the data anew could turn training classes into test classes.
         changes_data = key.startswith("dataset.") and key.removeprefix("dataset.") not in _WHERE_THE_DATA_IS
         if changes_data or any(fnmatchcase(key, pattern) for pattern in _FIXED):
-            cure = (
-                "name other data by dataset=NAME" if changes_data else "choose the episodes by eval.ways and eval.shots"
-            )
-            raise UsageError(f"'{key}' is fixed by the run. With run=RUN, {cure}.")
+            cure = " Name other data by dataset=NAME." if changes_data else ""
+            if key == "episode":
+                cure = " Choose the episodes by eval.ways and eval.shots."
+            raise UsageError(f"'{key}' is fixed by the run.{cure}")
 
     values = plain_values(stored.settings)
     values |= {"run": run, "run_dir": None, "restart": False}

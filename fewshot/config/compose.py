@@ -70,6 +70,8 @@ def composing(catalog: Catalog) -> Iterator[None]:
         if not error.options:
             raise UsageError(str(error).splitlines()[0]) from error
         known = ", ".join(error.options)
+        if group == "backbone":
+            known += f"\nA pretrained model is chosen as: backbone=timm backbone.name={name}"
         raise UsageError(f"There is no {group} '{name}'.{did_you_mean(name, error.options)}\nKnown: {known}") from error
     except OverrideParseException as error:
         raise UsageError(

@@ -114,3 +114,9 @@ class Settings:
     cache_dir: Path
     run_dir: Path | None
     restart: bool
+
+    @property
+    def data_name(self) -> str:
+        """`folder` and `manifest` say nothing without their root."""
+        is_own = self.choices.dataset in ("folder", "manifest")
+        return f"{self.choices.dataset} {self.dataset.get('root')}" if is_own else self.choices.dataset

@@ -18,7 +18,7 @@ from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 from fewshot.logs import log
 
-FORMAT = 4
+FORMAT = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class Decoded:
     def origins(self) -> list[str]:
         """Where each row came from: its file, or its place in an archive."""
         return json.loads((self.folder / "origins.json").read_bytes())
+
+    def image_ids(self) -> np.ndarray:
+        """A hash of each row's original pixels, as uint64."""
+        return np.fromfile(self.folder / "ids.u64", "<u8")
 
 
 def decoded(name: str, source: Source, target: PixelFormat, cache_dir: Path) -> Decoded:
@@ -103,6 +107,8 @@ def _build(entry: Path, source: Source, target: PixelFormat) -> None:
         }
         (partial / "index.json").write_text(json.dumps(index))
         (partial / "origins.json").write_text(json.dumps(origins))
+        ids = {row: int(digest[:16], 16) for digest, rows in copies.items() for row in rows}
+        np.array([ids[row] for row in range(len(ids))], "<u8").tofile(partial / "ids.u64")
         shutil.rmtree(entry, ignore_errors=True)
         partial.rename(entry)
     finally:

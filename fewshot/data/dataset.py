@@ -82,6 +82,7 @@ class Data:
     splits: dict[str, Split]
     caveats: list[str]
     origins: Callable[[], list[str]]  # of the rows of `pixels`
+    image_ids: Callable[[], np.ndarray]  # likewise
 
     @property
     def fingerprint(self) -> str:
@@ -103,4 +104,4 @@ def load(dataset: ImageDataset, preprocessing: Preprocessing, data_dir: Path, ca
     splits = {name: Split(name, images, names, dataset.rotates_classes(), most) for name, names in class_names.items()}
     if not dataset.is_benchmark:
         caveats += notes_on_repeats(images, splits)
-    return Data(dataset, preprocessing, source.layout, images.pixels, splits, caveats, images.origins)
+    return Data(dataset, preprocessing, source.layout, images.pixels, splits, caveats, images.origins, images.image_ids)

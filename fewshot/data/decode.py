@@ -72,6 +72,8 @@ def _opened(picture: Picture) -> Image.Image:
     if isinstance(content, np.ndarray):
         if content.dtype != np.uint8:
             raise ValueError(f"its pixels are {content.dtype}, not uint8")
+        if content.shape[2:] not in ((), (3,), (4,)):
+            raise ValueError(f"an array must be [height, width] or [height, width, 3], not {list(content.shape)}")
         return Image.fromarray(content)
     with Image.open(io.BytesIO(content) if isinstance(content, bytes) else content, formats=_FORMATS) as image:
         return _upright(image)

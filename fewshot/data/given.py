@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from fewshot.data.own_files import images_below, images_by_folder
+from fewshot.data.own_files import images_below, images_by_folder, split_folders
 from fewshot.data.source import Picture
 from fewshot.errors import UsageError
 
@@ -26,9 +26,13 @@ def support_pictures(support: Support) -> list[Picture]:
             raise UsageError(f"The support class '{empty[0]}' has no image.")
         placed = [(place, picture) for name in sorted(classes) for place, picture in enumerate(classes[name])]
         return [picture for _, picture in sorted(placed, key=lambda pair: pair[0])]
+    if not isinstance(support, str | PathLike):
+        raise UsageError("The support must be a folder, or a dictionary from class names to images.")
     folder = Path(support).expanduser()
     if not folder.is_dir():
         raise UsageError(f"The support must be a folder with a folder of images for each class, and {folder} is none.")
+    if splits := list(split_folders(folder)):
+        raise UsageError(f"{folder} holds splits, not classes. Name one of them as the support, such as {splits[0]}.")
     files = sorted((path.name, name, path) for name, paths in images_by_folder(folder).items() for path in paths)
     return [Picture(name, path, str(path)) for _, name, path in files]
 
@@ -41,7 +45,9 @@ def pictures_of(images: Images, class_name: str = "") -> list[Picture]:
         origin = f"number {number}" + (f" of '{class_name}'" if class_name else "")
         if isinstance(image, str | PathLike):
             path = Path(image).expanduser()
-            pictures += [Picture(class_name, p, str(p)) for p in (images_below(path) if path.is_dir() else [path])]
+            if not (files := images_below(path) if path.is_dir() else [path]):
+                raise UsageError(f"There is no image in {path}.")
+            pictures += [Picture(class_name, file, str(file)) for file in files]
         elif isinstance(image, Tensor):
             pictures.append(Picture(class_name, _as_pixels(image, origin), origin))
         elif isinstance(image, Image.Image | np.ndarray):

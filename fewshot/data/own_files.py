@@ -8,6 +8,12 @@ from fewshot.data.folders import is_image, is_visible
 from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
 
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
 
 def class_name(text: str) -> str:
     """macOS may store an accent apart from its letter, and pasted text brings no-break spaces. Neither shows."""
@@ -24,6 +30,20 @@ def entries(folder: Path) -> list[Path]:
 
 def images_below(folder: Path) -> list[Path]:
     return _images_among(list(_files_below(folder, ())))
+
+
+def split_folders(root: Path) -> dict[Path, str | None]:
+    """train/, val/ and test/, each with its split; none where `root` holds the classes themselves."""
+    folders = [path for path in entries(root) if path.is_dir()]
+    # "train" may be a class beside "bus", and then holds images and no folders.
+    splits = [path for path in folders if path.name.lower() in SPLIT_NAMES and any(map(Path.is_dir, entries(path)))]
+    others = [path.name for path in folders if path not in splits and entries(path)]
+    if splits and others:
+        raise UsageError(
+            f"{root} holds {splits[0].name}/, which looks like a split, beside folders that do not: "
+            f"{first_few(others)}. Keep splits and class folders apart."
+        )
+    return {path: SPLIT_NAMES[path.name.lower()] for path in splits}
 
 
 def images_by_folder(root: Path, depth: int = 1) -> dict[str, list[Path]]:

@@ -19,7 +19,7 @@ class Split:
         rows = {base: decoded.rows[base][:most] for base in present}
         variants = [(base, turns) for base in present for turns in range(4 if rotations else 1)]
         self.name = name
-        self.digests = {base: decoded.digests[base] for base in present}
+        self.upright_classes = present
         self.classes = [f"{base}/rot{90 * turns:03}" if rotations else base for base, turns in variants]
         self.sizes = np.array([len(rows[base]) for base, _ in variants], dtype=np.int64)
         self.starts = np.cumsum(self.sizes) - self.sizes
@@ -27,7 +27,8 @@ class Split:
         self.rows = np.array([row for base, _ in variants for row in rows[base]], dtype=np.int64)
         self.quarter_turns = np.repeat([turns for _, turns in variants], self.sizes) if rotations else None
         self.class_fingerprint = fingerprint(self.classes)
-        self.content_fingerprint = fingerprint([self.classes, list(self.digests.values()), *([most] if most else [])])
+        digests = [decoded.digests[base] for base in present]
+        self.content_fingerprint = fingerprint([self.classes, digests, *([most] if most else [])])
 
     def __len__(self) -> int:
         return len(self.rows)

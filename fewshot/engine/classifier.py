@@ -44,7 +44,7 @@ class Classifier:
     def probabilities(self, query: Tensor) -> Tensor:
         """[queries, way], for one group of encoded queries."""
         size = len(query) if self.encoder.method.transductive else self.encoder.queries_at_once
-        return self._logits(slice(None), _filled(query, size))[: len(query)].softmax(-1)
+        return self._logits(slice(None), _filled(query, size))[: len(query)].double().softmax(-1)
 
     def held_out_answers(self, digests: Sequence[str]) -> Iterator[tuple[int, int]]:
         """Support examples by place, each with the label that the others give it. Its copies are held out with it."""

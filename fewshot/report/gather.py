@@ -70,6 +70,12 @@ def gather(roots: Sequence[Path]) -> tuple[list[Run], list[Skipped]]:
             skipped.append(Skipped(folder, f"unreadable: {' '.join(str(error).split())}"))
         except (LookupError, TypeError, ValueError) as error:
             skipped.append(Skipped(folder, f"unreadable: {layout.RESULTS} is damaged ({error!r})"))
+    # The same images may have lain in several places.
+    names: dict[tuple[str, str], str] = {}
+    for run in runs:
+        run.facts["dataset"] = names.setdefault(
+            (run.settings["choices.dataset"], run.facts["data"]), run.facts["dataset"]
+        )
     return runs, skipped
 
 
@@ -98,6 +104,7 @@ def _read(folder: Path) -> Run:
         setting = Setting(str(row["split"]), int(row["way"]), int(row["shot"]), int(row["query"]))
         scores[setting] = Scores(accuracies, str(row["episodes_id"]))
     facts = {key: str(results[key]) for key in ("dataset", "method", "backbone")} | {
+        "dataset": config.settings.data_name,
         "data": str(results["data"]["fingerprint"]),
         "transductive": bool(results["transductive"]),
         "pretrained": str(results["pretrained"] or ""),

@@ -42,10 +42,11 @@ class ContactSheet:
         self._kept: dict[str, list[tuple[float, int, Picture]]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
 
-    def add(self, query: Picture, label: str, confidence: float) -> None:
+    def add(self, query: Picture, label: str, doubt: float) -> None:
+        """`doubt` is the probability of the other classes, which keeps its digits where the confidence is 1."""
         self._counts[label] += 1
         push = heapq.heappush if len(self._kept[label]) < _MOST_QUERIES else heapq.heappushpop
-        push(self._kept[label], (-confidence, -self._counts[label], query))
+        push(self._kept[label], (doubt, -self._counts[label], query))
 
     def page(self) -> str:
         parts = [_HEAD]
@@ -56,7 +57,7 @@ class ContactSheet:
                 f"<h2>{html.escape(label)}</h2><p>Support images: {len(support)}</p><div>",
                 *_figures([(picture, "") for picture in support[:_MOST_SUPPORTS]]),
                 f"</div><p>Queries given this name: {count}{f', {shown}' * (count > 1)}</p><div>",
-                *_figures([(picture, f"<b>{-negated:.0%}</b> ") for negated, _, picture in kept]),
+                *_figures([(picture, f"<b>{1 - doubt:.0%}</b> ") for doubt, _, picture in kept]),
                 "</div>",
             ]
         return "\n".join(parts) + "\n"

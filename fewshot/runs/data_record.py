@@ -1,8 +1,12 @@
-"""`data.json`: what a training run's weights expect as input, and which classes they have met."""
+"""`data.json`: what a training run's weights expect as input, and which classes and images they have met."""
 
+import base64
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+
+import numpy as np
 
 from fewshot.config.options import checked_options
 from fewshot.data.preprocessing import Preprocessing
@@ -11,21 +15,39 @@ from fewshot.runs.atomic import write_atomically
 from fewshot.runs.formats import FORMAT, require_known_format
 from fewshot.runs.layout import DATA
 
-Classes = dict[str, str]  # name -> the fingerprint of its images
+
+@dataclass(frozen=True, kw_only=True)
+class Seen:
+    classes: tuple[str, ...] = ()
+    images: str = ""  # an 8-byte hash of each, in base64
+
+    @staticmethod
+    def of(classes: Iterable[str], image_ids: np.ndarray) -> "Seen":
+        packed = base64.b64encode(np.unique(image_ids).astype("<u8").tobytes())
+        return Seen(classes=tuple(sorted(set(classes))), images=packed.decode())
+
+    @property
+    def image_ids(self) -> np.ndarray:
+        return np.frombuffer(base64.b64decode(self.images), "<u8")
+
+    def __or__(self, other: "Seen") -> "Seen":
+        return Seen.of(self.classes + other.classes, np.concatenate([self.image_ids, other.image_ids]))
 
 
 @dataclass(frozen=True, kw_only=True)
 class DataRecord:
     preprocessing: Preprocessing
     train_classes: int  # rotations included
-    splits: dict[str, Classes]
     pretrained: str | None
-    met_earlier: Classes  # in the runs behind `backbone.init_from`
+    train: Seen
+    val: Seen | None = None
+    test: Seen | None = None
+    met_earlier: Seen | None = None  # in other data, by the runs behind `backbone.init_from`
 
     @property
-    def met(self) -> Classes:
-        """The classes that the weights were trained or selected on."""
-        return self.met_earlier | self.splits.get("train", {}) | self.splits.get("val", {})
+    def met(self) -> Seen:
+        """What the weights were trained or selected on."""
+        return self.train | (self.val or Seen()) | (self.met_earlier or Seen())
 
     def write(self, folder: Path) -> None:
         text = json.dumps({"format": FORMAT, **asdict(self)}, indent=1, ensure_ascii=False)

@@ -151,6 +151,21 @@ def test_a_run_repeats_from_its_checkpoint_without_the_pretrained_file(on, folde
     ]
 
 
+def test_a_partly_frozen_maml_run_starts_another_and_holds_other_data_at_its_own_size(on, refused):
+    words = (*on(), "backbone.trained_blocks=1", *SHORT)
+    fewshot.train(*words, "method=maml", "dataset.image_size=8", "run_dir=run")
+    fewshot.train(*words, "backbone.init_from=run", "run_dir=next")
+    held = [json.loads(Path(run, "data.json").read_bytes())["preprocessing"]["held_size"] for run in ("run", "next")]
+    assert held == [8, None]
+    assert "backbone.trained_blocks" in refused("eval", *on(), "backbone.init_from=run")
+    shrunk, detailed = (
+        fewshot.Predictor("run=run", "method.transductive=false", *more).fit(support).predict("photos/class0/0.png")
+        for support in [{f"{n}": f"photos/class{n}" for n in range(5)}]
+        for more in ((), ("dataset.image_size=32",))
+    )
+    assert shrunk != detailed
+
+
 def test_with_nothing_to_train_the_run_is_only_tested(on, refused):
     results = fewshot.train(*on(), "method=prototypes", "run_dir=run")
     assert checkpoint_of("run")["step"] == 0

@@ -50,9 +50,9 @@ MISTAKES = {
     "schedule.every=10": ["'schedule.every' has no effect"],
     "train.val_every=0": ["'train.val_episodes' has no effect"],
     # What does not fit
-    "episode.shot=18": ["class 'val_glyph0000' has 20 examples", "18 shots and 3 queries", "episode.shot"],
-    "episode.train_shot=19": ["class 'train_glyph0000' has 20 examples", "episode.train_shot"],
-    "eval.shots=[1,19]": ["class 'test_glyph0000' has 20 examples", "eval.shots"],
+    "episode.shot=18": ["'val_glyph0000' has 20 examples", "18 shots and 3 queries", "episode.shot"],
+    "episode.train_shot=19": ["'train_glyph0000' has 20 examples", "episode.train_shot"],
+    "eval.shots=[1,19]": ["'test_glyph0000' has 20 examples", "eval.shots"],
     "episode.way=7": ["val split has 6 classes", "episode.way", "train.val_every=0"],
     "episode.train_way=25": ["train split has 24 classes", "episode.train_way"],
     "method=maml eval.ways=[5,6]": ["fixed head of 5", "eval.ways", "episode.way=6"],

@@ -43,8 +43,19 @@ def test_test_classes_that_the_run_has_met_are_named():
     assert "5 of the 10 test classes" in results["notes"][0]
     assert results["pretrained"] is None
     for folder in list(Path("photos").iterdir()):
+        (folder / "0.png").unlink()
         folder.rename(f"photos/renamed {folder.name}")
-    assert "5 of the 10" in fewshot.evaluate("run=run", *PHOTOS, "dataset.test_classes=10")["notes"][0]
+    notes = fewshot.evaluate("run=run", *PHOTOS, "dataset.test_classes=10")["notes"]
+    assert [note[:20] for note in notes] == ["Warning: 5 of the 10", "The data differs fro"]
+
+
+def test_a_report_keeps_two_folders_apart_and_pools_a_moved_one(cli):
+    words = ("dataset=folder", "dataset.image_size=16", *TINY[4:-3])
+    for root in ("birds", "moths"):
+        fewshot.evaluate(*words, f"dataset.root={coloured_classes(root, list('abcde'))}")
+    fewshot.evaluate(*words, f"dataset.root={Path('moths').rename('moved')}", "seed=1")
+    titles = [line for line in cli("report").out.splitlines() if "test classes" in line]
+    assert [title.rpartition("/")[2].partition(",")[0] for title in titles] == ["birds", "moths"]
 
 
 def test_pretrain_then_meta_train_then_fine_tune(first):

@@ -33,6 +33,10 @@ def words(run):
     return "predict", run, "support=my [support], 1", "query=新しい"
 
 
+def with_(words, word):
+    return *(other for other in words if other.partition("=")[0] != word.partition("=")[0]), word
+
+
 @pytest.mark.parametrize(
     "method", [*METHODS, "maml method.transductive=false", "matching method.fce=true", "finetune method.entropy=1"]
 )
@@ -68,7 +72,7 @@ def test_names_come_back_as_typed_with_runners_up_and_a_sheet(cli, words):
 
 def test_a_name_that_a_spreadsheet_would_run_stays_text(cli, words):
     Path("my [support], 1/NA").rename("my [support], 1/=1+1")
-    cli(*words, "query=新しい/NA/0.png")
+    cli(*with_(words, "query=新しい/NA/0.png"))
     assert [row["label"] for row in csv_rows("predictions.csv")] == ["'=1+1"]
 
 
@@ -86,7 +90,7 @@ def test_an_unreadable_query_is_named_and_the_others_are_written(cli, words):
     outcome = cli(*words)
     assert (outcome.status, len(csv_rows("predictions.csv"))) == (1, 10)
     assert "NA/broken.jpg" in outcome.err and "gone.png" in outcome.err
-    assert cli(*words, "query=新しい/NA/broken.jpg").status == 2
+    assert cli(*with_(words, "query=新しい/NA/broken.jpg")).status == 2
     assert len(csv_rows("predictions.csv")) == 10
 
 
@@ -136,7 +140,7 @@ def test_without_a_run_the_backbone_must_have_weights(cli, refused, words, run):
 def test_maml_says_what_it_cannot_do(cli, words):
     fewshot.train(*TINY, "method=maml", "run_dir=maml")
     assert "depends on the other queries" in cli(*words, "run=maml").out
-    one = (*words, "run=maml", "query=新しい/NA/0.png")
+    one = (*with_(words, "query=新しい/NA/0.png"), "run=maml")
     assert "method.transductive=false" in cli(*one).err
     assert cli(*one, "method.transductive=false").status == 0
     shutil.rmtree("my [support], 1/NA")
@@ -150,6 +154,10 @@ def test_maml_says_what_it_cannot_do(cli, words):
         ("support=新しい/NA", "a folder for each class"),
         ("query=gone", "does not exist"),
         ("suport=x", "Did you mean 'support'?"),
+        ("support=splits", "holds splits, not classes"),
+        ("more.png", "Put several images into a folder"),
+        ("out=names.xlsx", "CSV"),
+        ("out=manifest.csv", "does not hold predictions"),
         ("top_k=0", "at least 1"),
         ("out=新しい/NA/0.png", "CSV"),
         ("out=新しい", "is a folder"),
@@ -161,5 +169,7 @@ def test_maml_says_what_it_cannot_do(cli, words):
     ],
 )
 def test_a_mistake_in_predict(refused, words, word, told):
-    assert told in refused(*words, word)
+    coloured_classes("splits/train", NAMES, 1)
+    Path("manifest.csv").write_text("path,label\n")
+    assert told in refused(*with_(words, word))
     assert not Path("predictions.csv").exists()

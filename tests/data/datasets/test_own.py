@@ -66,9 +66,9 @@ def test_the_drawn_split_ignores_the_seed_and_is_recorded_in_the_run():
     coloured_classes("my [photos], 狐", MANY)
     words = ("dataset=folder", "dataset.root=my [photos], 狐", *SMALL, *SMALL_TRAINING)
     runs = [fewshot.train(*words, more) for more in ("seed=0", "seed=1", "dataset.split_seed=1")]
-    first, second, other = (json.loads(Path(run["run_dir"], "data.json").read_bytes())["splits"] for run in runs)
+    first, second, other = (json.loads(Path(run["run_dir"], "data.json").read_bytes()) for run in runs)
     assert first == second != other
-    assert [len(first[name]) for name in ("train", "val", "test")] == [6, 5, 5]
+    assert [len(first[name]["classes"]) for name in ("train", "val", "test")] == [6, 5, 5]
     assert runs[0]["results"][0]["accuracy"] > 0.6
     assert not runs[0]["data"]["benchmark"]
     assert fewshot.evaluate(f"run={runs[0]['run_dir']}")["results"] == runs[0]["results"]

@@ -9,16 +9,12 @@ from typing import ClassVar, NamedTuple
 
 from fewshot.config.options import Count, Natural
 from fewshot.data.dataset import ImageDataset, ImageSize
+from fewshot.data.own_files import SPLIT_NAMES
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.source import Source, files_source
 from fewshot.errors import UsageError, first_few
 from fewshot.hashing import fingerprint
 
-SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 _USUAL_SIZE = 84
 _USUAL_WAY = 5
 _TEST_SHARE, _VAL_SHARE = 0.2, 0.16  # as in Mini-ImageNet

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fewshot.data.datasets.own.base import SPLIT_NAMES, Listed, OwnImages
-from fewshot.data.own_files import class_name
+from fewshot.data.datasets.own.base import Listed, OwnImages
+from fewshot.data.own_files import SPLIT_NAMES, class_name
 from fewshot.data.table import Row, read_columns
 from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
