@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 import fewshot
+from fewshot.backbones.base import Backbone
 from fewshot.commands.train import training_batches
 from fewshot.engine.compiled import CompiledBackward, eager_backward
 from fewshot.methods.base import Setup
@@ -48,9 +49,13 @@ def test_the_trace_gives_the_plain_losses_gradients_and_state_on_later_batches_t
     assert_agree(experiment.method.double().train(), chunks, tmp_path)
 
 
+class Layers(nn.Sequential, Backbone):
+    pass
+
+
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
 def test_a_compiled_second_order_step_agrees_and_is_kept_in_the_cache(tmp_path):
-    method = MAML(nn.Sequential(nn.Linear(3, 4), nn.Tanh()), Setup((4,), 3, 3), inner_steps=1, inner_lr=0.5)
+    method = MAML(Layers(nn.Linear(3, 4), nn.Tanh()), Setup((4,), 3, 3), inner_steps=1, inner_lr=0.5)
     assert_agree(method.double(), [(*random_episode(3), 0.5) for _ in range(2)], tmp_path)
     assert list((tmp_path / "compiled").rglob("*.so"))
 
