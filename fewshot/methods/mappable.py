@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
@@ -31,8 +32,16 @@ def _adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
     return F.adaptive_avg_pool2d(input, output_size)
 
 
+def _attention(query: Tensor, key: Tensor, value: Tensor, *more: Any, **options: Any) -> Tensor:
+    """Under autocast, torch's own mixes bf16 with fp32, and then fails in the backward pass."""
+    dtype = torch.promote_types(query.dtype, torch.float32)
+    with torch.autocast(query.device.type, enabled=False):
+        return F.scaled_dot_product_attention(query.to(dtype), key.to(dtype), value.to(dtype), *more, **options)
+
+
 _STAND_INS: dict[object, Callable[..., Tensor]] = {
     F.layer_norm: _layer_norm,
+    F.scaled_dot_product_attention: _attention,
     F.adaptive_avg_pool2d: _adaptive_avg_pool2d,
 }
 

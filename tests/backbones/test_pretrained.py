@@ -105,6 +105,21 @@ def test_second_order_maml_through_attention_matches_finite_differences(on):
     assert (losses[0] - losses[1]) / 2e-6 == pytest.approx((weight.grad * direction).sum().item(), rel=1e-6)
 
 
+@pytest.mark.parametrize("use", ["trained_blocks=1", "frozen=false"])
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("method", ["maml", "reptile", "finetune method.tune_backbone=true method.inner_epochs=2"])
+def test_an_inner_loop_runs_in_bf16(on, method, name, use):
+    words = (*f"method={method}".split(), f"backbone.{use}", "episode.train_shot=2", "precision=bf16")
+    experiment = experiment_of(*on(name), *words, "train.tasks_per_step=2")
+    episode, labels, _ = next(training_batches(experiment).of_step(0))
+    experiment.method.train().loss(episode, labels).backward()
+    assert all(p.grad.isfinite().all() for p in experiment.method.backbone.parameter_blocks()[-1])
+    split, experiment.method.test_steps = experiment.data.splits["test"], 2
+    episode, _ = experiment.loader.episode(split, draw_episodes(split, Shape(5, 1, 1), 0, range(2)))
+    with torch.no_grad():
+        assert experiment.method.eval()(episode).isfinite().all()
+
+
 def test_a_task_norm_keeps_the_activation_of_timms_batch_norm(on):
     words, images = (*on("test_efficientnet"), "backbone.frozen=false"), torch.randn(6, 3, 32, 32)
     plain, by_task = (experiment_of(*words, f"method={name}").method.backbone.train() for name in ("protonet", "maml"))
