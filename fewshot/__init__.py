@@ -24,9 +24,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from fewshot.api import evaluate, train
+    from fewshot.api import Predictor, evaluate, train
     from fewshot.backbones.base import Backbone
-    from fewshot.commands.predictor import Prediction, Predictor
+    from fewshot.commands.predictor import Prediction
     from fewshot.data.dataset import ImageDataset
     from fewshot.data.episode import Episode
     from fewshot.data.preprocessing import Preprocessing
@@ -35,9 +35,9 @@ if TYPE_CHECKING:
     from fewshot.methods.base import EmbeddingMethod, Method, Setup
 
 _HOMES = {
-    "api": ("evaluate", "train"),
+    "api": ("Predictor", "evaluate", "train"),
     "backbones.base": ("Backbone",),
-    "commands.predictor": ("Prediction", "Predictor"),
+    "commands.predictor": ("Prediction",),
     "data.dataset": ("ImageDataset",),
     "data.episode": ("Episode",),
     "data.preprocessing": ("Preprocessing",),

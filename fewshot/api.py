@@ -1,13 +1,18 @@
-"""`fewshot train` and `fewshot eval` as functions."""
+"""`fewshot train`, `eval` and `predict`, for Python callers."""
 
 from os import PathLike
 from pathlib import Path
+from typing import Self
 
 from fewshot.commands.evaluate import evaluate as evaluate_job
+from fewshot.commands.predictor import FittedModel, Prediction, model_for_prediction
 from fewshot.commands.stored_run import eval_config_name
 from fewshot.commands.train import train as train_job
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
+from fewshot.data.decode import require_readable
+from fewshot.data.given import Images, Support, pictures_of
+from fewshot.errors import UsageError
 from fewshot.logs import log_to_stderr
 from fewshot.runs.results import Results
 
@@ -23,6 +28,35 @@ def evaluate(*overrides: str, config_dir: str | PathLike[str] | None = None) -> 
     catalog = _catalog(config_dir)
     with log_to_stderr():
         return evaluate_job(compose_job(overrides, catalog, eval_config_name(overrides, catalog)))
+
+
+class Predictor:
+    """`fewshot predict` as an object. It takes the command's words: `run=RUN`, or a method and a backbone."""
+
+    def __init__(self, *overrides: str, config_dir: str | PathLike[str] | None = None) -> None:
+        self._model = model_for_prediction(overrides, _catalog(config_dir))
+        self._fitted_model: FittedModel | None = None
+
+    def fit(self, support: Support) -> Self:
+        """Take a folder with a folder for each class, or {class name: images}, in place of any earlier support."""
+        self._fitted_model = FittedModel(self._model, support)
+        return self
+
+    def predict(self, images: Images) -> list[Prediction]:
+        """In the order of `images`: paths of files or folders, PIL images, or tensors as [channels, height, width]."""
+        answers = dict(self._fitted().answers(pictures_of(images)))
+        require_readable([answer for answer in answers.values() if isinstance(answer, UsageError)])
+        return [answer for _, answer in sorted(answers.items()) if isinstance(answer, Prediction)]
+
+    def leave_one_out(self) -> float | None:
+        """The accuracy on support images that are held out in turn; None where no class has two."""
+        right = [picture.class_name == label for picture, label in self._fitted().held_out()]
+        return sum(right) / len(right) if right else None
+
+    def _fitted(self) -> FittedModel:
+        if self._fitted_model is None:
+            raise UsageError("There is no support set yet. Call fit(support) first.")
+        return self._fitted_model
 
 
 def _catalog(config_dir: str | PathLike[str] | None) -> Catalog:

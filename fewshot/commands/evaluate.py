@@ -11,7 +11,7 @@ from fewshot.config.job import Job
 from fewshot.hashing import DIGITS
 from fewshot.runs.folder import checkpoints_of
 from fewshot.runs.results import Results, is_finished
-from fewshot.runs.stored_config import StoredConfig, read_config
+from fewshot.runs.stored_config import StoredConfig
 
 
 def evaluate(job: Job) -> Results:
@@ -26,7 +26,8 @@ def evaluate(job: Job) -> Results:
         job.refuse_typed(idle_on_trained_run(experiment))
         if not is_finished(job.run):
             notes.append("The run is not finished.")
-        if read_config(job.run).data_fingerprint != experiment.data.fingerprint and not is_other_domain(experiment):
+        earlier = experiment.origin.earlier
+        if earlier and earlier.fingerprint != experiment.data.fingerprint and not is_other_domain(experiment):
             notes.append("The data differs from the copy that the run was trained on.")
     else:
         experiment.require_usable_untrained("Train it first, then: fewshot eval run=RUN")

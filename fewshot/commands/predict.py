@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fewshot.commands.predictor import Session, model_for_prediction
+from fewshot.commands.predictor import FittedModel, model_for_prediction
 from fewshot.config.catalog import Catalog
 from fewshot.config.overrides import key_of, value_of
 from fewshot.data.decode import IMAGE_SUFFIXES
@@ -39,28 +39,28 @@ def predict(words: Sequence[str], catalog: Catalog) -> None:
     with log_to_stderr():
         queries = pictures_of(request.query)
         model = model_for_prediction([word for word in words if key_of(word) not in _KEYS], catalog)
-        session = Session(model, request.support)
-        shots = Counter(picture.class_name for picture in session.pictures)
-        print(f"Support: {len(shots)} classes, {shots.total()} images. {_leave_one_out(session)}", flush=True)
+        fitted = FittedModel(model, request.support)
+        shots = Counter(picture.class_name for picture in fitted.pictures)
+        print(f"Support: {len(shots)} classes, {shots.total()} images. {_leave_one_out(fitted)}", flush=True)
         if model.method.transductive:
             print(
                 f"method={model.settings.choices.method} is transductive here: an answer depends on the other queries."
             )
-        counts = _write_answers(session, queries, request)
-    table = [[name, str(shots[name]), str(counts[name])] for name in session.classes]
+        counts = _write_answers(fitted, queries, request)
+    table = [[name, str(shots[name]), str(counts[name])] for name in fitted.classes]
     print(aligned([["class", "support", "predicted"], *table]))
     print(f"Wrote {' and '.join(str(path) for path in (request.out, request.sheet) if path)}", flush=True)
     if unread := len(queries) - counts.total():
         raise RunError(f"{unread} of {len(queries)} queries could not be read. They are named above, and have no row.")
 
 
-def _write_answers(session: Session, queries: Sequence[Picture], request: Request) -> Counter[str]:
+def _write_answers(fitted: FittedModel, queries: Sequence[Picture], request: Request) -> Counter[str]:
     counts: Counter[str] = Counter()
-    sheet, ranks = ContactSheet(session.pictures), range(1, min(request.top_k, len(session.classes)) + 1)
+    sheet, ranks = ContactSheet(fitted.pictures), range(1, min(request.top_k, len(fitted.classes)) + 1)
 
     def rows() -> Iterator[list[object]]:
         with Progress("predict", "image", len(queries)) as progress:
-            for done, (place, answer) in enumerate(session.answers(queries), start=1):
+            for done, (place, answer) in enumerate(fitted.answers(queries), start=1):
                 progress.reach(done)
                 if isinstance(answer, UsageError):
                     log.warning("%s", answer)
@@ -81,11 +81,11 @@ def _write_answers(session: Session, queries: Sequence[Picture], request: Reques
     return counts
 
 
-def _leave_one_out(session: Session) -> str:
-    if not (answers := session.held_out()):
+def _leave_one_out(fitted: FittedModel) -> str:
+    if not (answers := fitted.held_out()):
         return "For a leave-one-out accuracy, give the classes two or more images each."
     wrong = [f"{picture.origin} as {label}" for picture, label in answers if label != picture.class_name]
-    right, how = len(answers) - len(wrong), ", one of each class at a time" * session.model.method.transductive
+    right, how = len(answers) - len(wrong), ", one of each class at a time" * fitted.model.method.transductive
     accuracy = f"Leave-one-out accuracy: {right / len(answers):.1%} ({right} of {len(answers)}{how})."
     return accuracy + (f"\nMistaken when held out: {first_few(wrong)}" if wrong else "")
 

@@ -2,10 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from os import PathLike
-from pathlib import Path
-from typing import Self
 
 import torch
 from torch import Tensor
@@ -20,9 +16,10 @@ from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
 from fewshot.config.overrides import value_of
 from fewshot.data.decode import Pixels, decode_all, require_readable
-from fewshot.data.given import Images, Support, pictures_of, support_pictures
+from fewshot.data.given import Support, support_pictures
 from fewshot.data.inputs import InputMaker, from_pixels
 from fewshot.data.source import Picture
+from fewshot.engine.chunks import chunked
 from fewshot.engine.classifier import Classifier, Encoder
 from fewshot.engine.devices import pick_device
 from fewshot.errors import UsageError
@@ -41,7 +38,7 @@ class Prediction:
     probabilities: dict[str, float]  # of every class, the likeliest first
 
 
-class Session:
+class FittedModel:
     """A model with a support set."""
 
     def __init__(self, model: Model, support: Support) -> None:
@@ -81,15 +78,15 @@ class Session:
     def _groups(self, queries: int) -> list[range]:
         size = self._encoder.queries_at_once
         if not self.model.method.transductive:
-            return [range(queries)[start : start + size] for start in range(0, queries, size)]
+            return chunked(range(queries), size)
         # Dealt out in turn: neighbouring files are often of one class, and the method expects a mixture.
         groups = -(-queries // size)
         return [range(first, queries, groups) for first in range(groups)]
 
     def _encoded(self, images: Sequence[Pixels]) -> Tensor:
-        parts, remaining, size = [], iter(images), self._format.size
-        while batch := list(islice(remaining, _IMAGES_AT_ONCE)):
-            values = torch.frombuffer(bytearray().join(each.values for each in batch), dtype=torch.uint8)
+        parts, size = [], self._format.size
+        for batch in chunked(range(len(images)), _IMAGES_AT_ONCE):
+            values = torch.frombuffer(bytearray().join(images[place].values for place in batch), dtype=torch.uint8)
             pixels = values.view(len(batch), size, size, -1).to(self.model.device)
             parts.append(self._encoder(self._as_inputs(from_pixels(pixels))))
         return torch.cat(parts)
@@ -145,32 +142,3 @@ def model_for_prediction(overrides: Sequence[str], catalog: Catalog) -> Model:
         )
     job.refuse_typed(idle_without_training(model))
     return model
-
-
-class Predictor:
-    """`fewshot predict` as an object. It takes the command's words: `run=RUN`, or a method and a backbone."""
-
-    def __init__(self, *overrides: str, config_dir: str | PathLike[str] | None = None) -> None:
-        self._model = model_for_prediction(overrides, Catalog([] if config_dir is None else [Path(config_dir)]))
-        self._session: Session | None = None
-
-    def fit(self, support: Support) -> Self:
-        """Take a folder with a folder for each class, or {class name: images}, in place of any earlier support."""
-        self._session = Session(self._model, support)
-        return self
-
-    def predict(self, images: Images) -> list[Prediction]:
-        """In the order of `images`: paths of files or folders, PIL images, or tensors as [channels, height, width]."""
-        answers = dict(self._fitted().answers(pictures_of(images)))
-        require_readable([answer for answer in answers.values() if isinstance(answer, UsageError)])
-        return [answer for _, answer in sorted(answers.items()) if isinstance(answer, Prediction)]
-
-    def leave_one_out(self) -> float | None:
-        """The accuracy on support images that are held out in turn; None where no class has two."""
-        right = [picture.class_name == label for picture, label in self._fitted().held_out()]
-        return sum(right) / len(right) if right else None
-
-    def _fitted(self) -> Session:
-        if self._session is None:
-            raise UsageError("There is no support set yet. Call fit(support) first.")
-        return self._session

@@ -11,6 +11,7 @@ from hydra.core.config_store import ConfigStore
 
 from fewshot.config.catalog import GROUPS, Catalog
 from fewshot.config.compose import PRIMARY_CONFIG
+from fewshot.config.flat import WHERE_AND_HOW
 from fewshot.config.job import plain_values
 from fewshot.config.overrides import key_of, value_of
 from fewshot.errors import UsageError
@@ -18,7 +19,6 @@ from fewshot.runs.stored_config import read_config, require_known_targets
 
 _STORED_RUN = "stored_run"
 _FIXED = (*GROUPS, "backbone.*", "*._target_", "choices*")
-_WHERE_THE_DATA_IS = ("root", "image_dir", "layout", "download", "mirror", "allow_incomplete")
 
 
 def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
@@ -36,7 +36,7 @@ def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
         if is_of_new_data or key == "dataset.image_size":  # whether that has an effect depends on the backbone
             continue
         # Splitting the data anew could turn training classes into test classes.
-        changes_data = key.startswith("dataset.") and key.removeprefix("dataset.") not in _WHERE_THE_DATA_IS
+        changes_data = key.startswith("dataset.") and key not in WHERE_AND_HOW
         if changes_data or any(fnmatchcase(key, pattern) for pattern in _FIXED):
             cure = " Name other data by dataset=NAME." if changes_data else ""
             if key == "episode":
