@@ -147,6 +147,8 @@ class Unchanged(Backbone):
     def forward(self, inputs):
         return inputs
 
+    feature_map = forward
+
 
 def random_episode(*example_shape, tasks=2, way=3, shot=2, query=2):
     """An episode of float64 noise, and its query labels."""

@@ -4,12 +4,12 @@ from torch import Tensor, nn
 
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.first_block import FirstBlock
-from fewshot.config.options import Count
+from fewshot.config.options import Count, Fraction
 
 
-def conv_norm(channels: int, width: int, kernel: int = 3, stride: int = 1) -> list[nn.Module]:
+def conv_norm(channels: int, width: int, kernel: int = 3, stride: int = 1, padded: bool = True) -> list[nn.Module]:
     # No bias: batch norm would subtract it again.
-    return [nn.Conv2d(channels, width, kernel, stride, padding=kernel // 2, bias=False), nn.BatchNorm2d(width)]
+    return [nn.Conv2d(channels, width, kernel, stride, kernel // 2 * padded, bias=False), nn.BatchNorm2d(width)]
 
 
 class Conv4(Backbone):
@@ -30,6 +30,29 @@ class Conv4(Backbone):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.feature_map(inputs).flatten(1)
+
+
+class LocalConv4(Backbone):
+    """Conv4 that pools in its first two blocks only, so that its map keeps many positions.
+
+    Sung et al. 2018 leave those two unpadded. Li et al. 2019 pad them, and give the ReLU a `slope` below zero.
+    """
+
+    def __init__(
+        self, example_shape: tuple[int, ...], *, width: Count = 64, padded: bool = True, slope: Fraction = 0.2
+    ) -> None:
+        super().__init__()
+        self.blocks = nn.Sequential(
+            FirstBlock(*conv_norm(example_shape[0], width, padded=padded), nn.MaxPool2d(2), nn.LeakyReLU(slope)),
+            nn.Sequential(*conv_norm(width, width, padded=padded), nn.MaxPool2d(2), nn.LeakyReLU(slope)),
+            *(nn.Sequential(*conv_norm(width, width), nn.LeakyReLU(slope)) for _ in range(2)),
+        )
+
+    def feature_map(self, inputs: Tensor) -> Tensor:
+        return self.blocks(inputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.feature_map(inputs).mean((2, 3))
 
 
 class StridedConv4(Backbone):

@@ -30,18 +30,18 @@ class FirstBlock(nn.Sequential):
 
 
 def _in_a_batch(images: Tensor, convolution: nn.Conv2d, norm: nn.BatchNorm2d) -> Tensor:
-    patches, filters = _patches(images, convolution.stride[0]).flatten(1), convolution.weight.movedim(1, -1).flatten(1)
+    patches, filters = _patches(images, convolution).flatten(1), convolution.weight.movedim(1, -1).flatten(1)
     with _in_full_precision(images):
         centre = patches.mean(1)
         mean, variance = filters @ centre, _variance(filters, patches - centre[:, None])
     _track(norm, mean, variance * (patches.shape[1] / (patches.shape[1] - 1)))
     scale = norm.weight * (variance + norm.eps).rsqrt()
     scaled = (convolution.weight * scale[:, None, None, None]).to(memory_format=torch.channels_last)
-    return F.conv2d(images, scaled, norm.bias - mean * scale, convolution.stride, padding=1)
+    return F.conv2d(images, scaled, norm.bias - mean * scale, convolution.stride, convolution.padding)
 
 
 def _within_a_task(images: Tensor, convolution: nn.Conv2d, norm: TaskNorm) -> Tensor:
-    patches, filters = _patches(images, convolution.stride[0]), convolution.weight.movedim(1, -1).flatten(1)
+    patches, filters = _patches(images, convolution), convolution.weight.movedim(1, -1).flatten(1)
     with _in_full_precision(images):
         patches = patches - patches[:, : norm.measured].mean((1, 2, 3), keepdim=True)
         variance = _variance(filters, patches[:, : norm.measured].flatten(1))
@@ -60,9 +60,10 @@ def _variance(filters: Tensor, centred: Tensor) -> Tensor:
     return (filters @ (centred @ centred.T / centred.shape[1]) * filters).sum(1).clamp_min(0)
 
 
-def _patches(images: Tensor, stride: int) -> Tensor:
+def _patches(images: Tensor, convolution: nn.Conv2d) -> Tensor:
     """[9 * channels, images, rows, columns]: in this order the copy moves whole rows."""
-    windows = F.pad(images.contiguous(), (1, 1, 1, 1)).unfold(2, 3, stride).unfold(3, 3, stride)
+    stride, padding = convolution.stride[0], int(convolution.padding[0])
+    windows = F.pad(images.contiguous(), [padding] * 4).unfold(2, 3, stride).unfold(3, 3, stride)
     return windows.permute(4, 5, 1, 0, 2, 3).flatten(0, 2)
 
 

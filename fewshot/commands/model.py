@@ -57,7 +57,8 @@ def build_model(
     reuse_freed_memory()
 
     feature_shape = _feature_shape(origin, as_maps, settings)
-    method = kind.build(backbone, Setup(feature_shape, settings.episode.way, train_classes))
+    episode = settings.episode
+    method = kind.build(backbone, Setup(feature_shape, episode.way, train_classes, episode.train_shot or episode.shot))
     if not any(parameter.requires_grad for parameter in method.parameters()):
         method.trains_on = "nothing"
     checkpoint = _checkpoint(run, settings) if run else None

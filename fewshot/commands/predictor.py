@@ -27,7 +27,6 @@ from fewshot.logs import log
 from fewshot.runs.results import is_finished
 
 _IMAGES_AT_ONCE = 256
-_INDUCTIVE = "For an inductive answer, set method.transductive=false, or method.entropy=0 for finetune."
 
 
 @dataclass(frozen=True)
@@ -64,8 +63,8 @@ class FittedModel:
             decoded = [pixels for _, pixels in decode_all((queries[place] for place in places), self._format)]
             readable = [each for each in decoded if isinstance(each, Pixels)]
             if len(readable) == 1 and self.model.method.transductive:
-                name = self.model.settings.choices.method
-                raise UsageError(f"method={name} is transductive here, and needs several queries. {_INDUCTIVE}")
+                name, cure = self.model.settings.choices.method, self.model.method.cure_for_one_query
+                raise UsageError(f"method={name} is transductive here, and needs several queries. {cure}")
             rows = iter(self._classifier.probabilities(self._encoded(readable)).tolist() if readable else [])
             for place, each in zip(places, decoded, strict=True):
                 yield place, each if isinstance(each, UsageError) else self._prediction(queries[place], next(rows))

@@ -12,7 +12,9 @@ from fewshot.commands.experiment import Experiment
 from fewshot.commands.exposure import exposure_notes, outside_weights
 from fewshot.data.sampling import Shape
 from fewshot.engine.evaluator import evaluate
+from fewshot.engine.streams import accuracies_by_appearance
 from fewshot.engine.tally import Score
+from fewshot.methods.base import StreamMethod
 from fewshot.reporting.statistics import ci95
 from fewshot.runs import provenance
 from fewshot.runs.checkpoints import Checkpoint
@@ -41,6 +43,7 @@ def score_and_record(
         "transductive": method.transductive,
         "pretrained": outside_weights(experiment),
         "results": [_row(score) for score in scores],
+        **_along_streams(experiment, scores[0]),
         "hardest_classes": hardest_classes(experiment, scores[0]),
         "notes": [*data.caveats, *exposure_notes(experiment), *[UNTRAINED] * is_untrained, *more.pop("notes", ())],
         "selection": _selection(experiment, checkpoint),
@@ -76,6 +79,21 @@ def _row(score: Score) -> dict[str, Any]:
         "ci95": ci95(score.accuracies),
         "episodes_id": score.episodes_id,
     }
+
+
+def _along_streams(experiment: Experiment, like: Score) -> dict[str, Any]:
+    method, asked, way = experiment.method, experiment.settings.eval, like.shape.way
+    if not isinstance(method, StreamMethod):
+        return {}
+    split = experiment.data.splits[like.split]
+    found = accuracies_by_appearance(method, experiment.loader, split, way, asked.episodes, asked.seed)
+    rows = [
+        {"split": like.split, "way": way, "appearance": number, "streams": len(accuracies)}
+        | {"accuracy": float(accuracies.mean()), "ci95": ci95(accuracies)}
+        for number, accuracies in found.items()
+        if len(accuracies) > 1
+    ]
+    return {"appearances": rows}
 
 
 def _selection(experiment: Experiment, checkpoint: Checkpoint | None) -> dict[str, Any]:

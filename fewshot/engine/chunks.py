@@ -26,9 +26,9 @@ def tasks_of_inputs(examples: int, example_shape: Sequence[int], device: torch.d
     return min(2 ** int(math.log2(max(1, fitting))), _MOST_TASKS[device.type])
 
 
-def tasks_of_features(examples: int, feature_shape: Sequence[int], device: torch.device) -> int:
+def tasks_of_features(examples: int, values_per_example: int, device: torch.device) -> int:
     # Methods compare examples in pairs, which takes more room than the features once the task is large.
-    return max(1, _FEATURE_BUDGET[device.type] // (examples * max(math.prod(feature_shape), examples // 4)))
+    return max(1, _FEATURE_BUDGET[device.type] // (examples * max(values_per_example, examples // 4)))
 
 
 def examples_to_embed(example_shape: Sequence[int], device: torch.device) -> int:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from fewshot import ranks
+from fewshot.data.episode import Episode
 from fewshot.data.loader import Loader
 from fewshot.data.randomness import Indices
 from fewshot.data.sampling import Draw, Shape, draw_episodes
@@ -34,7 +35,7 @@ class _Inputs:
         return self.method(episode), labels
 
 
-class _Features:
+class EmbeddedOnce:
     """Embeds an example the first time that an episode needs it."""
 
     def __init__(self, method: EmbeddingMethod, loader: Loader, split: Split) -> None:
@@ -45,11 +46,15 @@ class _Features:
         self.known = np.zeros(len(split), bool)
 
     def tasks_per_chunk(self, shape: Shape) -> int:
-        return chunks.tasks_of_features(shape.examples, self.table.shape[1:], self.loader.device)
+        values = max(self.table[0].numel(), self.method.values_per_example)
+        return chunks.tasks_of_features(shape.examples, values, self.loader.device)
+
+    def episode(self, draw: Draw) -> tuple[Episode, Tensor]:
+        self._embed(np.unique(draw.examples[~self.known[draw.examples]]))
+        return self.loader.assembled(draw, self.table[self.loader.tensor(draw.examples)])
 
     def logits_and_labels(self, draw: Draw) -> tuple[Tensor, Tensor]:
-        self._embed(np.unique(draw.examples[~self.known[draw.examples]]))
-        episode, labels = self.loader.assembled(draw, self.table[self.loader.tensor(draw.examples)])
+        episode, labels = self.episode(draw)
         return self.method.classify(episode), labels
 
     def _embed(self, examples: Indices) -> None:
@@ -83,16 +88,16 @@ def evaluate(
 
 
 @torch.no_grad()
-def solver_for(method: Method, loader: Loader, split: Split) -> _Inputs | _Features:
+def solver_for(method: Method, loader: Loader, split: Split) -> _Inputs | EmbeddedOnce:
     method.eval()
     if isinstance(method, EmbeddingMethod) and method.embeds_once:
-        return _Features(method, loader, split)
+        return EmbeddedOnce(method, loader, split)
     return _Inputs(method, loader, split)
 
 
 @torch.no_grad()
 def score(
-    solver: _Inputs | _Features,
+    solver: _Inputs | EmbeddedOnce,
     shape: Shape,
     episodes: int,
     seed: int,

@@ -80,7 +80,7 @@ class Trainer:
 
     def take_step(self) -> Tensor:
         assert self.optimizer is not None
-        self.method.train()
+        self.method.train().before_training_step(self.step / self.steps)
         seed_torch("step", self.settings.seed, self.step, *([] if ranks.is_first() else [ranks.rank()]))
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.optimizer.lr * rate_factor(self.settings.schedule, self.step, self.steps)

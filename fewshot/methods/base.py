@@ -18,6 +18,7 @@ class Setup:
     feature_shape: tuple[int, ...]  # of one example: (features,), or (channels, height, width) for feature maps
     way: int  # episode.way
     train_classes: int
+    train_shot: int = 1
 
     @property
     def features(self) -> int:
@@ -37,6 +38,7 @@ class Method(nn.Module, ABC):
     needs_feature_maps = False
     # Whether a query's logits depend on the other queries.
     transductive = False
+    cure_for_one_query = "Give more, or use an inductive method."
     # The only way that it can do, if its head has a fixed size.
     fixed_way: int | None = None
     # Whether it scores with weights of its own, so that an untrained one is meaningless on any backbone.
@@ -60,6 +62,9 @@ class Method(nn.Module, ABC):
         """The mean over the tasks."""
         return F.cross_entropy(self(episode).flatten(0, 1), query_labels.flatten())
 
+    def before_training_step(self, progress: float) -> None:
+        """For what changes as `progress` goes from 0 to 1. Keep that in a buffer, which a compiled step reads anew."""
+
     def idle_options(self) -> dict[str, str]:
         """The options that the others leave without effect, each with the reason. Typing one is an error."""
         return {}
@@ -72,6 +77,8 @@ class EmbeddingMethod(Method):
     """
 
     embeds_once = True
+    # How many values `classify` holds for each example, where that is far more than its features. It sizes chunks.
+    values_per_example = 0
 
     def embed(self, inputs: Tensor) -> Tensor:
         return self.backbone.feature_map(inputs) if self.needs_feature_maps else self.backbone(inputs)
@@ -82,3 +89,11 @@ class EmbeddingMethod(Method):
 
     def forward(self, episode: Episode) -> Tensor:
         return self.classify(episode.embedded(self.embed))
+
+
+class StreamMethod(EmbeddingMethod):
+    """A method that learns from one example after another. Its results also give the accuracy along such streams."""
+
+    @abstractmethod
+    def classify_stream(self, episode: Episode) -> Tensor:
+        """Logits for the support examples, [tasks, supports, way], each knowing only the labels before its own."""

@@ -29,6 +29,12 @@ def best_of_each_class(scores: Tensor, episode: Episode) -> Tensor:
     return scores.new_full((*scores.shape[:2], episode.way), -torch.inf).scatter_reduce(2, labels, scores, "amax")
 
 
+def mean_entropy(logits: Tensor) -> Tensor:
+    """Of the predictions in [examples, way]."""
+    log_p = logits.log_softmax(-1)
+    return -(log_p.exp() * log_p).sum(-1).mean()
+
+
 def same_class(episode: Episode, query_labels: Tensor) -> Tensor:
     """[tasks, queries, supports]: true where the two share a class."""
     return query_labels[..., None] == episode.support_labels[:, None]

@@ -16,11 +16,12 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from fewshot.data.randomness import key_for, permutation, spawn
 
 Parameters = dict[str, Tensor]
+Update = tuple[Parameters, Any]  # with the rule's state
 Batch = TypeVar("Batch")
 
 
 class Rule(Protocol):
-    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any) -> tuple[Parameters, Any]:
+    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any, loss: Tensor) -> Update:
         """One update. `state` is None at the first step, unless the caller of `adapt` gave one."""
 
 
@@ -33,7 +34,7 @@ def adapt(
     state: Any = None,
     second_order: bool = False,
     clip: float | None = None,
-) -> tuple[Parameters, Any]:
+) -> Update:
     """Take a step for each batch, and return the adapted parameters with the rule's state.
 
     At first order the gradients count as constants, and the outer gradient still flows through the updates.
@@ -41,10 +42,10 @@ def adapt(
     """
     for batch in batches:
         with torch.set_grad_enabled(second_order and torch.is_grad_enabled()):
-            gradients = torch.func.grad(loss)(parameters, batch)
+            gradients, value = torch.func.grad_and_value(loss)(parameters, batch)
         if clip is not None:
             gradients = _clipped(gradients, clip)
-        parameters, state = rule(parameters, gradients, state)
+        parameters, state = rule(parameters, gradients, state, value)
     return parameters, state
 
 
@@ -98,11 +99,23 @@ class SGD:
     dampening: float = 0.0
     weight_decay: float = 0.0
 
-    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any) -> tuple[Parameters, Any]:
+    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any, loss: Tensor) -> Update:
         steps = _with_decay(gradients, parameters, self.weight_decay)
         if self.momentum and state is not None:
             steps = {name: self.momentum * state[name] + (1 - self.dampening) * steps[name] for name in steps}
         return {name: value.add(steps[name], alpha=-self.lr) for name, value in parameters.items()}, steps
+
+
+@dataclass(frozen=True)
+class LearnedRates:
+    """SGD at the rates `of_step(number)`: for each parameter one rate, or one for each of its entries."""
+
+    of_step: Callable[[int], Parameters]
+
+    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any, loss: Tensor) -> Update:
+        taken = state or 0
+        rates = self.of_step(taken)
+        return {name: value - rates[name] * gradients[name] for name, value in parameters.items()}, taken + 1
 
 
 @dataclass(frozen=True)
@@ -114,7 +127,7 @@ class Adam:
     beta2: float = 0.999
     weight_decay: float = 0.0
 
-    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any) -> tuple[Parameters, Any]:
+    def __call__(self, parameters: Parameters, gradients: Parameters, state: Any, loss: Tensor) -> Update:
         gradients = _with_decay(gradients, parameters, self.weight_decay)
         if state is None:
             zeros = {name: torch.zeros_like(gradient) for name, gradient in gradients.items()}

@@ -23,6 +23,12 @@ def results_table(results: Mapping[str, Any]) -> str:
         f"{results['method']} on {results['dataset']} "
         f"({results['backbone']}, {kind}, seed {results['seed']}, step {results['step']})"
     )
-    columns = ["split", "way", "shot", "query", "episodes"]
-    rows = [[*(str(row[column]) for column in columns), percent_with_interval(row)] for row in results["results"]]
-    return "\n".join([title, aligned([[*columns, "accuracy % ± 95% interval"], *rows]), *results["notes"]])
+    tables = [_accuracies(results["results"], ["split", "way", "shot", "query", "episodes"])]
+    if results.get("appearances"):
+        tables.append(_accuracies(results["appearances"], ["split", "way", "appearance", "streams"]))
+    return "\n".join([title, *tables, *results["notes"]])
+
+
+def _accuracies(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
+    cells = [[*(str(row[column]) for column in columns), percent_with_interval(row)] for row in rows]
+    return aligned([[*columns, "accuracy % ± 95% interval"], *cells])

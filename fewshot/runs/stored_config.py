@@ -12,6 +12,7 @@ from fewshot.errors import UsageError
 from fewshot.runs.atomic import write_atomically
 from fewshot.runs.formats import FORMAT, require_known_format
 from fewshot.runs.layout import CONFIG
+from fewshot.runs.upgrades import upgraded
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def read_config(folder: Path) -> StoredConfig:
     del values["format"]
     header = [values.pop(key, None) for key in ("data_fingerprint", "verb", "checkpoint_fingerprint")]
     try:
-        return StoredConfig(settings_from(values), *header)
+        return StoredConfig(upgraded(settings_from(values)), *header)
     except UsageError as error:
         raise UsageError(f"{path} is damaged. {error}") from error
 

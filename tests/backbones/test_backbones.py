@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from fewshot.backbones.conv4 import Conv4, StridedConv4
+from fewshot.backbones.conv4 import Conv4, LocalConv4, StridedConv4
 from fewshot.backbones.resnet12 import ResNet12
 from tests.support import assert_close
 
@@ -22,6 +22,12 @@ def test_the_feature_sizes_are_those_of_the_papers(cls, options, shape, features
     backbone, images = cls(shape, **options), torch.randn(2, *shape)
     assert backbone(images).shape == (2, features)
     assert backbone.feature_map(images).ndim == 4
+
+
+@pytest.mark.parametrize(("padded", "size", "side"), [(False, 28, 5), (False, 84, 19), (True, 84, 21)])
+def test_the_local_maps_are_those_of_the_papers(padded, size, side):
+    backbone = LocalConv4((3, size, size), padded=padded)
+    assert backbone.feature_map(torch.randn(2, 3, size, size)).shape == (2, 64, side, side)
 
 
 def test_resnet12_has_twelve_3x3_convolutions():

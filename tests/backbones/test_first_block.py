@@ -1,17 +1,20 @@
 from copy import deepcopy
+from functools import partial
 
 import pytest
 import torch
 from torch import nn
 
-from fewshot.backbones.conv4 import Conv4, StridedConv4
+from fewshot.backbones.conv4 import Conv4, LocalConv4, StridedConv4
 from fewshot.backbones.task_norm import use_task_norms
 from tests.support import assert_close
+
+NETWORKS = [Conv4, StridedConv4, partial(LocalConv4, padded=False)]
 
 
 @pytest.mark.parametrize("measured", [None, 2])
 @pytest.mark.parametrize("shape", [(1, 12, 12), (3, 9, 11)])
-@pytest.mark.parametrize("backbone", [Conv4, StridedConv4])
+@pytest.mark.parametrize("backbone", NETWORKS)
 def test_it_agrees_with_its_layers_in_turn_up_to_the_second_derivative(backbone, shape, measured):
     block = backbone(shape, width=4).blocks[0].double()
     use_task_norms(block)
@@ -30,7 +33,7 @@ def test_it_agrees_with_its_layers_in_turn_up_to_the_second_derivative(backbone,
 
 
 @pytest.mark.parametrize("shape", [(1, 12, 12), (3, 9, 11)])
-@pytest.mark.parametrize("backbone", [Conv4, StridedConv4])
+@pytest.mark.parametrize("backbone", NETWORKS)
 def test_under_plain_batch_norm_it_agrees_in_outputs_gradients_and_running_statistics(backbone, shape):
     block = backbone(shape, width=4).blocks[0].double()
     nn.init.normal_(block[1].weight)

@@ -27,6 +27,11 @@ MODELS = {
     "test_efficientnet": {},  # its batch norms include their activations
     "test_vit": {"img_size": 32},
 }
+SUITED = {
+    "covamnet": ["backbone.image_size=64"],  # a covariance needs several positions
+    "meta_lstm": ["method.inner_steps=2", "method.units=2"],
+    "maml_pp": ["method.inner_steps=2"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +74,8 @@ def test_the_features_are_timms_own_after_its_own_transform(on, folders, name):
 @pytest.mark.parametrize("name", ["test_resnet", "test_vit"])
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_trains_just_what_is_not_frozen(on, method, name, use):
-    experiment = experiment_of(*on(name), f"method={method}", f"backbone.{use}", "episode.train_shot=2")
+    words = (f"method={method}", f"backbone.{use}", "episode.train_shot=2", *SUITED.get(method, ()))
+    experiment = experiment_of(*on(name), *words)
     backbone, split = experiment.method.backbone, experiment.data.splits["test"]
     before = {key: value.clone() for key, value in backbone.state_dict().items()}
     if experiment.method.trains_on != "nothing":
@@ -83,7 +89,7 @@ def test_every_method_trains_just_what_is_not_frozen(on, method, name, use):
     if use != "frozen=false":
         for key in (key for key in before if key.startswith(("network.bn1", "network.layer1"))):
             assert torch.equal(backbone.state_dict()[key], before[key])
-    if method in ("maml", "reptile"):
+    if method in ("maml", "maml_pp", "meta_sgd", "reptile"):
         assert experiment.method.transductive == (name == "test_resnet" and trained > 0)
     episode, _ = experiment.loader.episode(split, draw_episodes(split, Shape(5, 1, 1), 0, range(2)))
     experiment.method.test_steps = experiment.method.test_steps and 2

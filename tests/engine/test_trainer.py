@@ -1,7 +1,6 @@
 import errno
 import math
 import os
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
@@ -69,7 +68,7 @@ def test_the_best_checkpoint_is_the_early_peak_and_gives_its_validation_score_ag
 
 def test_a_non_finite_loss_names_the_step_and_keeps_the_last_good_checkpoint(cli):
     def overflow_in_adaptation(trainer):
-        trainer.method.rule = replace(trainer.method.rule, lr=math.inf)
+        trainer.method.inner_lr = math.inf
 
     with before_step(4, overflow_in_adaptation):
         outcome = cli("train", *TINY, "method=maml", "run_dir=run")

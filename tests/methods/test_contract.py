@@ -36,6 +36,7 @@ VARIANTS = [
     "finetune method.classifier=cosine",
     "finetune method.entropy=1",
     "finetune method.tune_backbone=true method.inner_epochs=3",
+    "transductive_finetune method.tune_backbone=true method.on_logits=true method.inner_epochs=1 method.inner_lr=1e-4",
 ]
 LEARNING = (
     *("dataset.image_size=16", "dataset.train_classes=60", "backbone.width=32", "device=cpu"),
@@ -158,7 +159,8 @@ def test_bf16_gives_nearly_the_loss_of_fp32(chosen):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_runs_on_every_backbone(method, backbone):
     narrow = "backbone.widths=[4,4,4,6]" if backbone == "resnet12" else "backbone.width=6"
-    experiment = experiment_of(f"method={method}", f"backbone={backbone}", narrow, *SMALL_DATA, *SMALL_EVAL)
+    larger = ["dataset.image_size=32"] * (method == "covamnet")  # a covariance needs several positions
+    experiment = experiment_of(f"method={method}", f"backbone={backbone}", narrow, *SMALL_DATA, *SMALL_EVAL, *larger)
     episode, labels, _ = next(training_batches(experiment).of_step(0))
     experiment.method.train().loss(episode, labels).backward()
     with torch.no_grad():

@@ -17,48 +17,14 @@ from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import minibatches
 from fewshot.methods.optimization.maml import MAML
 from fewshot.methods.optimization.reptile import Reptile
+from tests.methods.plain import IMAGE, assert_gradient_matches_finite_differences, built, fitted, tasks_of
 from tests.support import TINY, Unchanged, assert_close, experiment_of, hand_episode, random_episode
-
-IMAGE = (1, 16, 16)
-
-
-def built(cls, backbone=StridedConv4, **options):
-    """The method, and the same network as ordinary modules with ordinary batch norm."""
-    body = backbone(IMAGE, width=3).double()
-    plain_body = copy.deepcopy(body)
-    method = cls(body, Setup((3,), way=3, train_classes=3), **options).double()
-    return method, nn.Sequential(plain_body, copy.deepcopy(method.head))
-
-
-def tasks_of(episode):
-    return zip(episode.support, episode.support_labels, episode.query, strict=True)
-
-
-def fitted(network, optimizer, support, labels, batches):
-    for batch in batches:
-        network.zero_grad()
-        F.cross_entropy(network(support[batch]), labels[batch]).backward()
-        optimizer.step()
-    network.zero_grad()
-    return network
 
 
 def after_maml_steps(network, support, labels, steps):
     network = copy.deepcopy(network)
     moving = [p for m in network.modules() if isinstance(m, nn.Conv2d | nn.Linear) for p in m.parameters()]
     return fitted(network, torch.optim.SGD(moving, 0.1), support, labels, [slice(None)] * steps)
-
-
-def assert_gradient_matches_finite_differences(method, episode, labels):
-    parameters = [parameter for parameter in method.parameters() if parameter.requires_grad]
-    gradients = torch.autograd.grad(method.loss(episode, labels), parameters, materialize_grads=True)
-    start = parameters_to_vector(parameters).detach()
-    direction, losses = torch.randn_like(start), []
-    for sign in (1, -1):
-        vector_to_parameters(start + sign * 1e-8 * direction, parameters)
-        losses.append(method.loss(episode, labels).item())
-    slope = torch.cat([gradient.flatten() for gradient in gradients]) @ direction
-    assert slope.item() == pytest.approx((losses[0] - losses[1]) / 2e-8, rel=1e-4)
 
 
 @pytest.mark.parametrize("first_order", [False, True])

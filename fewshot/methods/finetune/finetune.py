@@ -14,7 +14,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head, HeadKind, random_weight
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
-from fewshot.methods.geometry import class_means
+from fewshot.methods.geometry import class_means, mean_entropy
 from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, trainable
 
 
@@ -29,6 +29,7 @@ class Finetune(Pretrained):
     Departure: the random start of W and the order of minibatches are the same in every task.
     """
 
+    cure_for_one_query = "For an inductive answer, set method.entropy=0."
     test_options = (
         *("init", "entropy", "tune_backbone", "inner_epochs", "inner_batch", "inner_optimizer", "inner_lr"),
         *("inner_momentum", "inner_dampening", "inner_weight_decay"),
@@ -96,10 +97,7 @@ class Finetune(Pretrained):
         def solve(weight: Tensor, support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
             def loss(parameters: Parameters, batch: Tensor | slice) -> Tensor:
                 fit = F.cross_entropy(logits(parameters, support[batch]), labels[batch])
-                if not self.entropy:
-                    return fit
-                log_p = logits(parameters, query).log_softmax(-1)
-                return fit - self.entropy * (log_p.exp() * log_p).sum(-1).mean()
+                return fit + self.entropy * mean_entropy(logits(parameters, query)) if self.entropy else fit
 
             start = self.head.start(weight) | {f"body.{name}": value for name, value in body.items()}
             return logits(adapt(loss, start, batches, self.rule)[0], query)

@@ -1,1 +1,1 @@
-"""Methods that learn a starting point for gradient descent on the support set."""
+"""Methods that learn how to fit a classifier to the support set."""

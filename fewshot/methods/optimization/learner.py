@@ -1,7 +1,8 @@
-"""The network that MAML and Reptile adapt: a backbone, a linear head, and batch norm within the task."""
+"""The network that MAML and its relatives adapt: a backbone, a linear head, and batch norm within the task."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import TaskNorm, use_task_norms
@@ -10,21 +11,38 @@ from fewshot.methods.functional import run_with
 from fewshot.methods.inner_loop import Parameters, trainable
 
 
+def linear_head(setup: Setup, at_zero: bool) -> nn.Linear:
+    head = nn.Linear(setup.features, setup.way)
+    if at_zero:
+        nn.init.zeros_(head.weight)
+        nn.init.zeros_(head.bias)
+    return head
+
+
 class Learner(Method):
     has_learned_head = True
+    cure_for_one_query = "For an inductive answer, set method.transductive=false."
 
-    def __init__(self, backbone: Backbone, setup: Setup, transductive: bool) -> None:
+    def __init__(self, backbone: Backbone, setup: Setup, transductive: bool, zero_head: bool = False) -> None:
         super().__init__(backbone, setup)
         self.fixed_way = setup.way
-        self.head = nn.Linear(setup.features, setup.way)
+        self.head = linear_head(setup, zero_head)
         use_task_norms(backbone, keep=backbone.frozen_modules)
         self._norms = {name: module for name, module in self.named_modules() if isinstance(module, TaskNorm)}
         # Only batch norm lets queries see each other, and a backbone may have none, or only frozen ones.
         self.transductive = transductive and bool(self._norms)
         self.separates_queries = not transductive and bool(self._norms)
 
+    def weights(self) -> Parameters:
+        """Those of the network, without what a method learns about adapting it."""
+        return {name: value for name, value in trainable(self).items() if name.startswith(("backbone.", "head."))}
+
     def outside_norms(self) -> Parameters:
-        return {name: value for name, value in trainable(self).items() if name.rpartition(".")[0] not in self._norms}
+        return {name: value for name, value in self.weights().items() if name.rpartition(".")[0] not in self._norms}
+
+    def support_loss(self, parameters: Parameters, support_set: tuple[Tensor, Tensor]) -> Tensor:
+        support, labels = support_set
+        return F.cross_entropy(self.logits(parameters, support), labels)
 
     def logits(self, parameters: Parameters, inputs: Tensor) -> Tensor:
         """[examples, way] with `parameters` in place of the method's own, normalised by the inputs' statistics."""
@@ -33,8 +51,10 @@ class Learner(Method):
             inputs = run_with(self.get_submodule(part), own, inputs)
         return inputs
 
-    def logits_by_support(self, parameters: Parameters, support: Tensor, query: Tensor) -> Tensor:
-        """The queries' logits, normalised by the support set's statistics alone."""
+    def query_logits(self, parameters: Parameters, support: Tensor, query: Tensor) -> Tensor:
+        """Unless the method is transductive, the queries are normalised by the support set's statistics alone."""
+        if not self.separates_queries:
+            return self.logits(parameters, query)
         try:
             for norm in self._norms.values():
                 norm.measured = len(support)

@@ -1,3 +1,6 @@
+from typing import Any
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -5,8 +8,10 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
-from fewshot.methods.inner_loop import SGD, Parameters, adapt, map_tasks
+from fewshot.methods.inner_loop import SGD, LearnedRates, Parameters, Update, adapt, map_tasks
 from fewshot.methods.optimization.learner import Learner
+
+_LEAST_EARLY_WEIGHT = 0.03  # as a share of what it starts at
 
 
 class MAML(Learner):
@@ -19,12 +24,17 @@ class MAML(Learner):
     `transductive=true` normalises the queries by their own batch statistics, as the authors' code does. With
     `false` they are normalised by the support set's, in training too, and do not see each other.
 
+    Two options are from MAML++ (Antoniou, Edwards and Storkey 2019, arXiv 1810.09502). `learned_rates` learns a
+    rate for each weight tensor and step; further steps at test repeat the last. `step_losses` scores the queries
+    after every step, with weights that start equal and pass to the last step over `step_losses_fade` of training.
+
     Departures: the inner loss is the mean over the support set, where the authors' code has `way` times that,
     so their rate of 0.4 at 5 ways is `inner_lr=2`. Batch norm has a scale as well as a shift. The weights
     start as torch's do, and `zero_head` starts the head at zero.
     """
 
-    test_options = ("test_inner_steps", "inner_lr", "inner_clip", "transductive")
+    test_options: tuple[str, ...] = ("test_inner_steps", "inner_lr", "inner_clip", "transductive")
+    step_weights: Tensor
 
     def __init__(
         self,
@@ -38,32 +48,55 @@ class MAML(Learner):
         first_order: bool = False,
         transductive: bool = True,
         zero_head: bool = False,
+        learned_rates: bool = False,
+        step_losses: bool = False,
+        step_losses_fade: Positive = 0.15,
     ) -> None:
-        super().__init__(backbone, setup, transductive)
+        super().__init__(backbone, setup, transductive, zero_head)
         self.inner_steps = inner_steps
         self.test_steps: int = inner_steps if test_inner_steps is None else test_inner_steps
-        self.rule, self.inner_clip = SGD(inner_lr), inner_clip
-        self.first_order = first_order
-        if zero_head:
-            nn.init.zeros_(self.head.weight)
-            nn.init.zeros_(self.head.bias)
+        self.inner_lr, self.inner_clip, self.first_order = inner_lr, inner_clip, first_order
+        self.learned_rates = learned_rates
+        self.step_losses, self.fade = step_losses and inner_steps > 1, step_losses_fade
+        if learned_rates:
+            self.rates = nn.Parameter(torch.full((max(inner_steps, 1), len(self.outside_norms())), inner_lr))
+            self.test_options = tuple(name for name in self.test_options if name != "inner_lr")
+        if self.step_losses:
+            self.register_buffer("step_weights", torch.full((inner_steps,), 1 / inner_steps), persistent=False)
+
+    def idle_options(self) -> dict[str, str]:
+        return {} if self.step_losses else {"step_losses_fade": "it needs method.step_losses, and several inner steps"}
+
+    def before_training_step(self, progress: float) -> None:
+        if self.step_losses:
+            early = max(1 - progress / self.fade, _LEAST_EARLY_WEIGHT) / self.inner_steps
+            self.step_weights.fill_(early)[-1] = 1 - early * (self.inner_steps - 1)
 
     def forward(self, episode: Episode) -> Tensor:
-        return map_tasks(self._solve, episode.support, episode.support_labels, episode.query)
+        def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
+            steps = self.inner_steps if self.training else self.test_steps
+            adapted, _ = self._adapt(self.outside_norms(), [(support, labels)] * steps)
+            return self.query_logits(adapted, support, query)
 
-    def _solve(self, support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
-        def support_loss(parameters: Parameters, _step: int) -> Tensor:
-            return F.cross_entropy(self.logits(parameters, support), labels)
+        return map_tasks(solve, episode.support, episode.support_labels, episode.query)
 
-        steps = range(self.inner_steps if self.training else self.test_steps)
-        adapted, _ = adapt(
-            support_loss,
-            self.outside_norms(),
-            steps,
-            self.rule,
-            second_order=not self.first_order,
-            clip=self.inner_clip,
-        )
-        return (
-            self.logits_by_support(adapted, support, query) if self.separates_queries else self.logits(adapted, query)
-        )
+    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        if not self.step_losses:
+            return super().loss(episode, query_labels)
+
+        def solve(support: Tensor, labels: Tensor, query: Tensor, answers: Tensor) -> Tensor:
+            parameters, state, losses = self.outside_norms(), None, []
+            for _ in range(self.inner_steps):
+                parameters, state = self._adapt(parameters, [(support, labels)], state)
+                losses.append(F.cross_entropy(self.query_logits(parameters, support, query), answers))
+            return (self.step_weights * torch.stack(losses)).sum()
+
+        return map_tasks(solve, episode.support, episode.support_labels, episode.query, query_labels).mean()
+
+    def _adapt(self, parameters: Parameters, batches: list[tuple[Tensor, Tensor]], state: Any = None) -> Update:
+        def rates(step: int) -> Parameters:
+            return dict(zip(parameters, self.rates[min(step, len(self.rates) - 1)], strict=True))
+
+        rule = LearnedRates(rates) if self.learned_rates else SGD(self.inner_lr)
+        order, clip = not self.first_order, self.inner_clip
+        return adapt(self.support_loss, parameters, batches, rule, state=state, second_order=order, clip=clip)

@@ -1,0 +1,6 @@
+# ANIL: MAML whose inner loop moves the head alone (fixed way)
+_target_: fewshot.methods.optimization.anil.ANIL
+inner_steps: 5
+test_inner_steps: null    # null follows inner_steps
+inner_lr: 0.05
+zero_head: false          # start the head at zero

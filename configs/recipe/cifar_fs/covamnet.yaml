@@ -1,0 +1,4 @@
+# @package _global_
+# Mini-ImageNet's recipe, unchanged. Not yet run.
+defaults:
+  - /recipe/mini_imagenet/covamnet

@@ -1,0 +1,7 @@
+# @package _global_
+# Mini-ImageNet's recipe, with a crop to suit the size. Not yet run.
+defaults:
+  - /recipe/mini_imagenet/mann
+  - _self_
+
+augment: {crop: 4}

@@ -1,0 +1,11 @@
+# @package _global_
+# A first run, in about a minute on two cores.
+defaults:
+  - /backbone: conv4
+  - _self_
+
+method: {inner_steps: 2, inner_lr: 0.1, zero_head: true}
+episode: {train_query: 1}
+train: {tasks_per_step: 4}
+optimizer: {lr: 3e-3}
+schedule: {name: cosine, warmup: 0.1}

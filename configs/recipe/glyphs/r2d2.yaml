@@ -1,0 +1,4 @@
+# @package _global_
+# ProtoNet's recipe.
+defaults:
+  - /recipe/glyphs/protonet

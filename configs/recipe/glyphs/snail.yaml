@@ -1,0 +1,11 @@
+# @package _global_
+# A first run, in about a minute on two cores.
+defaults:
+  - /backbone: conv4
+  - _self_
+
+method: {filters: 8, key_sizes: [64, 16], value_sizes: [32, 16], warm_up: 1}
+episode: {train_query: 2}
+train: {tasks_per_step: 3}
+optimizer: {lr: 3e-3}
+schedule: {name: cosine, warmup: 0.1}

@@ -1,0 +1,12 @@
+# @package _global_
+# Our own, for two cores: half of the paper's filters, and a head that starts at zero.
+defaults:
+  - /backbone: conv4_32
+  - _self_
+
+method: {inner_lr: 1.0, zero_head: true}
+episode: {train_query: 3}
+train: {steps: 4500, tasks_per_step: 8, val_every: 1500, val_episodes: 300}
+optimizer: {name: muon, lr: 6e-3, weight_decay: 0.1}
+schedule: {name: linear, warmup: 0.05}
+augment: {affine: 0.1}

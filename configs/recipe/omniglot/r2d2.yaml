@@ -1,0 +1,8 @@
+# @package _global_
+# A shorter form of ProtoNet's recipe. Bertinetto et al. train 60-way, with Adam at 5e-3 halved every 2,000 steps.
+defaults:
+  - /recipe/omniglot/protonet
+  - _self_
+
+episode: {train_way: 90}
+train: {steps: 3000}

@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+from torch import Tensor
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Natural, NonNegative, Positive
+from fewshot.data.episode import Episode
+from fewshot.methods.base import Setup
+from fewshot.methods.finetune.heads import Head
+from fewshot.methods.finetune.pretrained import Pretrained
+from fewshot.methods.geometry import class_means, mean_entropy
+from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks
+
+
+class TIM(Pretrained):
+    """Transductive Information Maximisation (Boudiaf et al. 2020, arXiv 2008.11297), by gradient descent.
+
+    On frozen features z of unit length, p(class | z) = softmax(-scale / 2 * |w - z|^2), where the class weights
+    w, [way, features], start at the class means. Adam then minimises
+
+        support_weight * support loss + entropy * mean H(query prediction) - balance * H(mean query prediction).
+
+    The last term assumes that the queries are spread evenly over the classes. It is 1 in the paper.
+
+    Departure: pretraining has no label smoothing.
+    """
+
+    test_options = ("scale", "support_weight", "entropy", "balance", "inner_steps", "inner_lr")
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        scale: Positive = 15.0,
+        support_weight: NonNegative = 0.1,
+        entropy: NonNegative = 0.1,
+        balance: NonNegative = 1.0,
+        inner_steps: Natural = 1000,
+        inner_lr: Positive = 1e-4,
+    ) -> None:
+        super().__init__(backbone, setup, Head("linear"))
+        self.scale, self.support_weight, self.entropy, self.balance = scale, support_weight, entropy, balance
+        self.test_steps: int = inner_steps
+        self.rule = Adam(inner_lr)
+        self.transductive = inner_steps > 0 and entropy + balance > 0
+
+    def classify(self, episode: Episode) -> Tensor:
+        support, query = F.normalize(episode.support, dim=-1), F.normalize(episode.query, dim=-1)
+        means = class_means(replace(episode, support=support))
+        return map_tasks(self._solve, means, support, episode.support_labels, query)
+
+    def _solve(self, means: Tensor, support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
+        def logits(parameters: Parameters, features: Tensor) -> Tensor:
+            weight = parameters["weight"]  # |z|^2 is the same for all classes, and is left out
+            return self.scale * (features @ weight.T - weight.square().sum(-1) / 2)
+
+        def loss(parameters: Parameters, _step: int) -> Tensor:
+            of_queries = logits(parameters, query)
+            return (
+                self.support_weight * F.cross_entropy(logits(parameters, support), labels)
+                + self.entropy * mean_entropy(of_queries)
+                - self.balance * mean_entropy(of_queries.log_softmax(-1).logsumexp(0, keepdim=True))
+            )
+
+        return logits(adapt(loss, {"weight": means}, range(self.test_steps), self.rule)[0], query)

@@ -1,0 +1,1 @@
+"""Methods that store the support set, and learn how to read it."""

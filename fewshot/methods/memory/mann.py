@@ -1,0 +1,121 @@
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Count, Fraction, NonNegative, Positive
+from fewshot.data.episode import Episode
+from fewshot.errors import UsageError
+from fewshot.methods.base import Setup, StreamMethod
+from fewshot.methods.memory.base import MemoryMethod
+from fewshot.methods.query_groups import in_query_groups
+
+_EPSILON = 1e-6  # an empty row has no direction
+
+
+class State(NamedTuple):
+    """Each has a leading axis of streams."""
+
+    hidden: Tensor
+    cell: Tensor
+    memory: Tensor  # [rows, row_size]
+    usage: Tensor  # [rows]
+    reading: Tensor  # [heads, rows]: the weights of the last read
+    read: Tensor  # [heads * row_size]
+
+
+class MANN(MemoryMethod, StreamMethod):
+    """Memory-Augmented Neural Network (Santoro et al. 2016, arXiv 1605.06065).
+
+    An LSTM sees a stream of examples, each with the label of the one before, and must name each as it comes. At each
+    step every head writes to a blend of the rows that it last read and a least-used row, then reads by
+    softmax(scale * cosine of its key and the rows). Training takes the support set as the stream. At test each query
+    follows the support set on its own, as the stream's next example.
+
+    Departures: the input is the backbone's features, not pixels. The paper has a `scale` of 1. It writes the key
+    itself; here a layer of its own makes what is written, from the LSTM's last two outputs. Each head clears and
+    takes one of the least-used rows. The weights start near a lookup table. A training stream has equally many
+    examples of each class. See also `MemoryMethod`.
+    """
+
+    trains_on = "support_sets"
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        units: Count = 200,
+        rows: Count = 128,
+        row_size: Count = 40,
+        heads: Count = 4,
+        usage_decay: Fraction = 0.99,
+        scale: Positive = 10.0,
+        warm_up: NonNegative = 0.0,
+    ) -> None:
+        super().__init__(backbone, setup, warm_up)
+        if heads > rows:
+            raise UsageError("Each of method.heads writes to a row of its own, so method.rows must be at least that.")
+        self.rows, self.row_size, self.heads, self.usage_decay, self.scale = rows, row_size, heads, usage_decay, scale
+        self.controller = nn.LSTMCell(setup.features + setup.way + heads * row_size, units)
+        self.keys, self.contents = nn.Linear(units, heads * row_size), nn.Linear(2 * units, heads * row_size)
+        self.write_gate = nn.Parameter(torch.full((heads, 1), -3.0))  # at first, mostly to the least-used row
+        self.head = nn.Linear(units + heads * row_size, setup.way)
+        self._start_near_a_lookup_table(setup)
+
+    @torch.no_grad()
+    def _start_near_a_lookup_table(self, setup: Setup) -> None:
+        """A row then holds an example's key and that example's label. From a plain start, finding this takes long."""
+        units = self.controller.hidden_size
+        self.contents.weight[:, :units] = self.keys.weight
+        # The label is one input among many features, and would be lost in them.
+        self.controller.weight_ih[:, setup.features : setup.features + setup.way] *= setup.features**0.5 / 2
+        self.controller.bias_ih[units : 2 * units] -= 2  # the forget gates: a key is of the present example alone
+
+    def loss_on_features(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        return F.cross_entropy(self.classify_stream(episode).flatten(0, 1), episode.support_labels.flatten())
+
+    def classify_stream(self, episode: Episode) -> Tensor:
+        return self._run(episode)[0]
+
+    def classify(self, episode: Episode) -> Tensor:
+        _, state = self._run(episode)
+        last_label = episode.membership()[:, -1:].to(episode.query.dtype)
+
+        def score(query: Tensor) -> Tensor:
+            copies = State(*(part.repeat_interleave(query.shape[1], 0) for part in state))
+            inputs = torch.cat([query, last_label.expand(-1, query.shape[1], -1)], -1)
+            return self._logits(self._step(inputs.flatten(0, 1), copies)).unflatten(0, query.shape[:2])
+
+        return in_query_groups(score, episode.query, self.rows * self.row_size)
+
+    def _run(self, episode: Episode) -> tuple[Tensor, State]:
+        support, units = episode.support, self.controller.hidden_size
+        previous_labels = F.pad(episode.membership().to(support.dtype), (0, 0, 1, -1))
+        shapes = [units], [units], [self.rows, self.row_size], [self.rows], [self.heads, self.rows]
+        state = State(*(support.new_zeros(episode.tasks, *shape) for shape in (*shapes, [self.heads * self.row_size])))
+        logits = []
+        for inputs in torch.cat([support, previous_labels], -1).unbind(1):
+            state = self._step(inputs, state)
+            logits.append(self._logits(state))
+        return torch.stack(logits, 1), state
+
+    def _step(self, inputs: Tensor, state: State) -> State:
+        hidden, cell = self.controller(torch.cat([inputs, state.read], -1), (state.hidden, state.cell))
+        keys = self.keys(hidden).tanh().unflatten(1, (self.heads, -1))
+        contents = self.contents(torch.cat([state.hidden, hidden], -1)).tanh().view_as(keys)
+
+        least_used_rows = state.usage.argsort(stable=True)[:, : self.heads, None]
+        least_used = torch.zeros_like(state.reading).scatter(2, least_used_rows, 1.0)
+        writing = torch.lerp(least_used, state.reading, self.write_gate.sigmoid())
+        memory = torch.baddbmm(state.memory * (1 - least_used.sum(1))[..., None], writing.mT, contents)
+
+        inverse_lengths = (memory.square().sum(-1) + _EPSILON).rsqrt()[:, None]
+        reading = (self.scale * F.normalize(keys, dim=-1) @ memory.mT * inverse_lengths).softmax(-1)
+        usage = self.usage_decay * state.usage + (reading + writing).detach().sum(1)
+        return State(hidden, cell, memory, usage, reading, (reading @ memory).flatten(1))
+
+    def _logits(self, state: State) -> Tensor:
+        return self.head(torch.cat([state.hidden, state.read], -1))

@@ -1,0 +1,51 @@
+from torch import Tensor
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Natural, Positive
+from fewshot.data.episode import Episode
+from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.inner_loop import SGD, Parameters, adapt, map_tasks, trainable
+from fewshot.methods.optimization.learner import linear_head
+
+
+class ANIL(EmbeddingMethod):
+    """Almost No Inner Loop (Raghu, Raghu, Bengio and Vinyals 2020, arXiv 1909.09157).
+
+    MAML whose inner loop moves only the linear head, [way, features]. So the backbone runs once on each example,
+    and the outer gradient reaches it through the features of the queries and of the support set.
+
+    Departures: batch norm uses its running statistics at test, so the method is not transductive. The inner loss
+    is a mean, and `zero_head` starts the head at zero, as in `MAML`.
+    """
+
+    has_learned_head = True
+    test_options = ("test_inner_steps", "inner_lr")
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        inner_steps: Natural = 5,
+        test_inner_steps: Natural | None = None,
+        inner_lr: Positive = 0.05,
+        zero_head: bool = False,
+    ) -> None:
+        super().__init__(backbone, setup)
+        self.fixed_way = setup.way
+        self.head = linear_head(setup, zero_head)
+        self.inner_steps, self.rule = inner_steps, SGD(inner_lr)
+        self.test_steps: int = inner_steps if test_inner_steps is None else test_inner_steps
+
+    def classify(self, episode: Episode) -> Tensor:
+        steps = range(self.inner_steps if self.training else self.test_steps)
+
+        def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
+            def loss(head: Parameters, _step: int) -> Tensor:
+                return F.cross_entropy(F.linear(support, head["weight"], head["bias"]), labels)
+
+            head, _ = adapt(loss, trainable(self.head), steps, self.rule, second_order=True)
+            return F.linear(query, head["weight"], head["bias"])
+
+        return map_tasks(solve, episode.support, episode.support_labels, episode.query)

@@ -1,0 +1,33 @@
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Positive
+from fewshot.data.episode import Episode
+from fewshot.methods.base import EmbeddingMethod, Setup
+
+
+class R2D2(EmbeddingMethod):
+    """Ridge Regression Differentiable Discriminator (Bertinetto et al. 2019, arXiv 1805.08136).
+
+    Fit W = X^T (X X^T + penalty I)^-1 Y, where X holds the support features and a column of ones, and Y the one-hot
+    labels. In this dual form the system is [tasks, supports, supports], however many features there are. The
+    logits are scale * X_query W. `penalty` and `scale` are starting values; their logarithms are learned.
+
+    Departure: the paper also learns one number to add to all logits, which a softmax cannot notice.
+    """
+
+    def __init__(self, backbone: Backbone, setup: Setup, *, penalty: Positive = 50.0, scale: Positive = 10.0) -> None:
+        super().__init__(backbone, setup)
+        self.log_penalty = nn.Parameter(torch.tensor(math.log(penalty)))
+        self.log_scale = nn.Parameter(torch.tensor(math.log(scale)))
+
+    def classify(self, episode: Episode) -> Tensor:
+        support, query = (F.pad(features, (0, 1), value=1.0) for features in (episode.support, episode.query))
+        ridge = self.log_penalty.exp() * torch.eye(support.shape[1], device=support.device)
+        # Unlike `solve`, this does not make the host wait for the device. The matrix is positive definite.
+        dual, _ = torch.linalg.solve_ex(support @ support.mT + ridge, episode.membership().to(support.dtype))
+        return self.log_scale.exp() * query @ (support.mT @ dual)
