@@ -29,7 +29,9 @@ from fewshot.engine.trainer import Trainer
 ROOT = Path(__file__).resolve().parents[1]
 METHODS = list(Catalog().files("method"))
 PRETRAINED_BACKBONES = ["dinov2", "timm"]  # tested in backbones/test_pretrained.py
+# Those named after a width are another one, narrower.
 BACKBONES = [name for name in Catalog().files("backbone") if name not in PRETRAINED_BACKBONES]
+BACKBONES = [name for name in BACKBONES if not re.search(r"_\d+$", name)]
 
 SMALL_DATA = ("dataset.image_size=16", "dataset.train_classes=24", "dataset.val_classes=6", "dataset.test_classes=8")
 SMALL_EVAL = ("episode.query=3", "eval.episodes=6", "eval.shots=[1]", "device=cpu")

@@ -5,8 +5,9 @@ from fewshot.reporting.tables import aligned
 
 _FITS = """\
 What fits what
-  Any method runs on any backbone and data set. A method marked "fixed way" is tested only at the way that it was
-  trained for. A method and a data set together pick a recipe; the other pairs start from general defaults."""
+  Any method runs on any backbone and data set, but one marked "feature maps" needs a backbone that gives maps.
+  A method marked "fixed way" is tested only at the way that it was trained for.
+  A method and a data set together pick a recipe; the other pairs start from general defaults."""
 
 
 def listing(catalog: Catalog) -> str:

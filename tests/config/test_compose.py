@@ -1,7 +1,8 @@
 import pytest
+import yaml
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.catalog import Catalog
+from fewshot.config.catalog import CONFIG_DIR, Catalog
 from fewshot.config.component import component
 from fewshot.config.job import plain_values, settings_from
 from fewshot.data.dataset import ImageDataset
@@ -33,6 +34,12 @@ def test_what_the_user_types_wins_over_the_recipe_in_any_order():
         assert settings.backbone["_target_"].endswith("ResNet12")
         assert (settings.method["inner_lr"], settings.train.steps) == (0.125, 7)
         assert (settings.episode.way, settings.episode.shot, settings.episode.train_query) == (20, 5, None)
+
+
+def test_no_recipe_sets_an_option_that_another_backbone_may_lack():
+    recipes = {path: yaml.safe_load(path.read_bytes()) for path in (CONFIG_DIR / "recipe").rglob("*.yaml")}
+    assert len(recipes) > len(METHODS)
+    assert [path for path, recipe in recipes.items() if "backbone" in recipe] == []
 
 
 def test_the_folders_come_from_the_environment_unless_typed(monkeypatch, tmp_path):

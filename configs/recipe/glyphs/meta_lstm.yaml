@@ -1,10 +1,9 @@
 # @package _global_
 # A first run, in about a minute on two cores.
 defaults:
-  - /backbone: conv4_relation
+  - /backbone: conv4_relation_32
   - _self_
 
-backbone: {width: 32}
 method: {inner_steps: 2, inner_lr: 0.9, units: 4, zero_head: true}
 episode: {train_query: 3}
 optimizer: {lr: 3e-3}

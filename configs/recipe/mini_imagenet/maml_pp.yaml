@@ -1,9 +1,8 @@
 # @package _global_
 # Antoniou et al.'s 1-shot recipe, without their batch norm for each step, or an ensemble. Not yet run.
 defaults:
-  - /backbone: conv4
+  - /backbone: conv4_48
   - _self_
 
-backbone: {width: 48}
 method: {inner_lr: 0.01}
 train: {steps: 50000, tasks_per_step: 2, val_every: 500}

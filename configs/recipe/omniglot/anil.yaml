@@ -1,10 +1,10 @@
 # @package _global_
-# x
+# Our own, for two cores. Inner steps are cheap here, and many small ones learn far sooner than a few large ones.
 defaults:
   - /backbone: conv4
   - _self_
 
-method: {inner_steps: 2, inner_lr: 0.5}
+method: {inner_steps: 10, inner_lr: 0.02, zero_head: true}
 episode: {train_query: 2}
 train: {steps: 3000, tasks_per_step: 8, val_every: 1000}
 optimizer: {name: muon, lr: 1e-2, weight_decay: 0.1}

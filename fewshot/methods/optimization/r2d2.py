@@ -27,7 +27,7 @@ class R2D2(EmbeddingMethod):
 
     def classify(self, episode: Episode) -> Tensor:
         support, query = (F.pad(features, (0, 1), value=1.0) for features in (episode.support, episode.query))
-        ridge = self.log_penalty.exp() * torch.eye(support.shape[1], device=support.device)
+        ridge = self.log_penalty.exp() * torch.eye(support.shape[1], dtype=support.dtype, device=support.device)
         # Unlike `solve`, this does not make the host wait for the device. The matrix is positive definite.
         dual, _ = torch.linalg.solve_ex(support @ support.mT + ridge, episode.membership().to(support.dtype))
         return self.log_scale.exp() * query @ (support.mT @ dual)
