@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Self
 
 from fewshot.commands.evaluate import evaluate as evaluate_job
-from fewshot.commands.predictor import FittedModel, Prediction, model_for_prediction
+from fewshot.commands.prediction_model import model_for_prediction
+from fewshot.commands.predictor import FittedModel, Prediction
 from fewshot.commands.stored_run import eval_config_name
 from fewshot.commands.train import train as train_job
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
 from fewshot.data.decode import require_readable
-from fewshot.data.given import Images, Support, pictures_of
+from fewshot.data.given import Images, Support
 from fewshot.errors import UsageError
 from fewshot.logs import log_to_stderr
 from fewshot.runs.results import Results
@@ -34,23 +35,29 @@ class Predictor:
     """`fewshot predict` as an object. It takes the command's words: `run=RUN`, or a method and a backbone."""
 
     def __init__(self, *overrides: str, config_dir: str | PathLike[str] | None = None) -> None:
-        self._model = model_for_prediction(overrides, _catalog(config_dir))
+        self._model, self._reader = model_for_prediction(overrides, _catalog(config_dir))
         self._fitted_model: FittedModel | None = None
 
     def fit(self, support: Support) -> Self:
-        """Take a folder with a folder for each class, or {class name: images}, in place of any earlier support."""
-        self._fitted_model = FittedModel(self._model, support)
+        """Take a folder with a folder for each class, or {class name: images}, in place of any earlier support.
+
+        For text, take a table or {class name: sentences}.
+        """
+        self._fitted_model = FittedModel(self._model, self._reader, support)
         return self
 
     def predict(self, images: Images) -> list[Prediction]:
-        """In the order of `images`: paths of files or folders, PIL images, or tensors as [channels, height, width]."""
-        answers = dict(self._fitted().answers(pictures_of(images)))
+        """In the order of `images`: paths of files or folders, PIL images, or tensors as [channels, height, width].
+
+        For text, a table or sentences; in a list, a tuple of two is a pair.
+        """
+        answers = dict(self._fitted().answers(self._reader.queries(images)))
         require_readable([answer for answer in answers.values() if isinstance(answer, UsageError)])
         return [answer for _, answer in sorted(answers.items()) if isinstance(answer, Prediction)]
 
     def leave_one_out(self) -> float | None:
-        """The accuracy on support images that are held out in turn; None where no class has two."""
-        right = [picture.class_name == label for picture, label in self._fitted().held_out()]
+        """The accuracy on support examples that are held out in turn; None where no class has two."""
+        right = [example.class_name == label for example, label in self._fitted().held_out()]
         return sum(right) / len(right) if right else None
 
     def _fitted(self) -> FittedModel:

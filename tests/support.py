@@ -28,7 +28,7 @@ from fewshot.engine.trainer import Trainer
 
 ROOT = Path(__file__).resolve().parents[1]
 METHODS = list(Catalog().files("method"))
-PRETRAINED_BACKBONES = ["dinov2", "timm"]  # tested in backbones/test_pretrained.py
+PRETRAINED_BACKBONES = ["dinov2", "timm", "transformer"]  # tested in backbones/test_pretrained.py and in text/
 # Those named after a width are another one, narrower.
 BACKBONES = [name for name in Catalog().files("backbone") if name not in PRETRAINED_BACKBONES]
 BACKBONES = [name for name in BACKBONES if not re.search(r"_\d+$", name)]

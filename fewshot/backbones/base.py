@@ -1,11 +1,14 @@
 """The base class of backbones."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Self
 
 from torch import Tensor, nn
 
 from fewshot.data.preprocessing import Preprocessing
+from fewshot.data.text.encoder import EncoderRecord
+from fewshot.data.text.sentences import Sentence
 
 
 class Backbone(nn.Module, ABC):
@@ -39,6 +42,10 @@ class Backbone(nn.Module, ABC):
         blocks = (list(block.parameters()) for block in getattr(self, "blocks", self).children())
         return [block for block in blocks if block]
 
+    def feed_forward_parameters(self) -> list[nn.Parameter]:
+        """Of a transformer's blocks that act on each position alone."""
+        return []
+
     @property
     def is_frozen(self) -> bool:
         return self in self.frozen_modules
@@ -48,3 +55,14 @@ class Backbone(nn.Module, ABC):
         for module in self.frozen_modules:  # or batch norm's statistics would drift, and dropout act
             module.training = False
         return self
+
+
+class TextBackbone(Backbone):
+    """Built as `cls(record, **options)`, where `record` is that of an earlier run, or None."""
+
+    record: EncoderRecord
+    max_tokens: int
+
+    @abstractmethod
+    def tokenize(self, sentences: Sequence[Sentence]) -> Tensor:
+        """[examples, 2, tokens]: each token's id, and its segment. That is 1 or 2, and 0 for the padding at the end."""

@@ -1,11 +1,12 @@
 """What fits what. Everything here is decided before the first step."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from fewshot.commands.experiment import Experiment
+from fewshot.commands.exposure import require_unmet_tasks
 from fewshot.commands.model import Model
-from fewshot.data.sampling import Shape
+from fewshot.data.sampling import FixedTask, Shape
 from fewshot.data.split import Split
 from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
@@ -61,10 +62,12 @@ def require_only_test_options(model: Model, typed: Collection[str]) -> None:
         raise UsageError(f"'{fixed[0]}' is fixed by the run. Of this method, {advice}")
 
 
-def evaluation_grid(experiment: Experiment) -> list[Shape]:
+def evaluation_grid(experiment: Experiment) -> Sequence[Shape]:
     """What was asked for must fit. Of the data set's usual grid, what does not fit is left out."""
     asked, episode, dataset = experiment.settings.eval, experiment.settings.episode, experiment.data.dataset
     split = split_named(experiment, asked.split)
+    if experiment.data.fixed_tasks:
+        return _fixed_grid(experiment)
     ways, shots = asked.ways or [episode.way], asked.shots or [episode.shot]
     keys = ShapeKeys(*(f"eval.{own}" if getattr(asked, own) else f"episode.{general}" for own, general in _GRID_KEYS))
     grid = []
@@ -79,6 +82,32 @@ def evaluation_grid(experiment: Experiment) -> list[Shape]:
                     raise
                 log.info("Leaving out %s: %s", shape, str(misfit).partition(". ")[0])
     return grid
+
+
+def fitting_tasks(experiment: Experiment, split: str) -> list[FixedTask]:
+    """Of a benchmark's fixed tasks, those that the method can do."""
+    names, way = experiment.settings.choices, experiment.method.fixed_way
+    if not (tasks := experiment.data.fixed_tasks.get(split)):
+        raise UsageError(f"dataset={names.dataset} has no {split} tasks with training draws to test on.")
+    if others := sorted({task.task for task in tasks if way not in (None, task.way)}):
+        why = f"method={names.method} has a fixed head of {way} classes (episode.way)"
+        if not (tasks := [task for task in tasks if task.way == way]):
+            raise UsageError(f"{why}, and no {split} task has that many.")
+        log.info("Leaving out %s: %s", ", ".join(others), why)
+    return tasks
+
+
+def _fixed_grid(experiment: Experiment) -> list[FixedTask]:
+    asked = experiment.settings.eval
+    tasks = fitting_tasks(experiment, asked.split)
+    names, drawn = {task.task for task in tasks}, {(task.task, task.shot) for task in tasks}
+    if asked.split == "test":
+        require_unmet_tasks(experiment, names)
+    if absent := sorted({(name, shot) for name in names for shot in asked.shots or ()} - drawn):
+        name, shot = absent[0]
+        offered = sorted(shots for task, shots in drawn if task == name)
+        raise UsageError(f"The task {name} has no draws of {shot} shots. Choose eval.shots from {offered}.")
+    return [task for task in tasks if task.shot in (asked.shots or experiment.data.dataset.usual_shots)] or tasks
 
 
 _GRID_KEYS = (("ways", "way"), ("shots", "shot"), ("query", "query"))

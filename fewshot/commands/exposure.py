@@ -1,26 +1,31 @@
 """What a job's weights have seen besides its own training classes. Every result says so."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
+from fewshot.backbones.base import TextBackbone
 from fewshot.commands.experiment import Experiment
 from fewshot.config.component import backbone_use
 from fewshot.data.split import Split
-from fewshot.errors import first_few
+from fewshot.errors import UsageError, first_few
 from fewshot.runs.data_record import DataRecord, Seen
 
 _IMAGENET_CLASS = re.compile(r"n\d{8}")
 
 
 def data_record(experiment: Experiment) -> DataRecord:
-    splits, ids = experiment.data.splits, experiment.data.image_ids()
-    seen = {name: Seen.of(split.upright_classes, ids[split.rows]) for name, split in splits.items() if split.classes}
+    data, backbone = experiment.data, experiment.origin.backbone
+    seen = {
+        name: Seen.of(split.upright_classes, data.ids(split)) for name, split in data.splits.items() if split.classes
+    }
     return DataRecord(
         preprocessing=experiment.origin.preprocessing,
-        train_classes=len(splits["train"].classes),
+        encoder=backbone.record if isinstance(backbone, TextBackbone) else None,
+        train_classes=data.train_classes,
         pretrained=outside_weights(experiment),
-        train=seen["train"],
+        train=seen.get("train", Seen()),
         val=seen.get("val"),
         test=seen.get("test"),
         met_earlier=_met_in_other_data(experiment),
@@ -37,34 +42,47 @@ def outside_weights(experiment: Experiment) -> str | None:
 
 
 def is_other_domain(experiment: Experiment) -> bool:
-    """Whether the earlier run's data has no image in common with this job's."""
+    """Whether the earlier run's data has no example in common with this job's."""
     if (earlier := experiment.origin.earlier) is None:
         return False
-    record, ids = earlier.record, experiment.data.image_ids()
+    record, data = earlier.record, experiment.data
+    ids = np.concatenate([data.ids(split) for split in data.splits.values()])
     return not any(np.isin(ids, seen.image_ids).any() for seen in (record.train, record.val, record.test) if seen)
 
 
 def exposure_notes(experiment: Experiment) -> list[str]:
     backbone, earlier = experiment.method.backbone, experiment.origin.earlier
     tested = experiment.data.splits[experiment.settings.eval.split]
-    notes = []
+    notes, noun = [], experiment.data.noun
     if backbone.pretrained and backbone.saw_imagenet and any(map(_IMAGENET_CLASS.match, tested.classes)):
         notes.append(
             f"Warning: the pretrained weights {backbone.pretrained} were trained on ImageNet, and so have seen the "
             "test classes. This is not a score on unseen classes."
         )
     elif backbone.pretrained:
-        notes.append(f"Pretrained weights: {backbone.pretrained}. They may have seen images of the test classes.")
+        notes.append(f"Pretrained weights: {backbone.pretrained}. They may have seen {noun}s of the test classes.")
     if backbone_use(experiment.settings.backbone).init_from:
         notes.append("The backbone started from that of another run (backbone.init_from).")
     if earlier and is_other_domain(experiment):
         notes.append(f"Cross-domain: the weights come from a run on other data ({earlier.dataset}).")
     if known := _classes_met(experiment, tested):
         notes.append(
-            f"Warning: {len(known)} of the {len(tested.classes)} {tested.name} classes share their name, or an image, "
-            f"with what the weights were trained or selected on: {first_few(known)}."
+            f"Warning: {len(known)} of the {len(tested.classes)} {tested.name} classes share their name, or "
+            f"{'an' if noun == 'image' else 'a'} {noun}, with what the weights were trained or selected on: "
+            f"{first_few(known)}."
         )
     return notes
+
+
+def require_unmet_tasks(experiment: Experiment, tasks: Collection[str]) -> None:
+    """A class of a benchmark's task is named task/label."""
+    met = _met_in_other_data(experiment) or Seen()
+    if known := sorted({name.partition("/")[0] for name in met.classes} & set(tasks)):
+        others = ",".join(sorted(set(tasks) - set(known)))
+        raise UsageError(
+            f"The weights were trained or selected on {first_few(known)}, so they are no test. "
+            + (f"Test on the others: 'dataset.tasks=[{others}]'" if others else "Name other dataset.tasks.")
+        )
 
 
 def _met_in_other_data(experiment: Experiment) -> Seen | None:
@@ -77,7 +95,7 @@ def _met_in_other_data(experiment: Experiment) -> Seen | None:
 def _classes_met(experiment: Experiment, split: Split) -> list[str]:
     if (met := _met_in_other_data(experiment)) is None:
         return []
-    by_image = set(split.labels[np.isin(experiment.data.image_ids()[split.rows], met.image_ids)].tolist())
+    by_image = set(split.labels[np.isin(experiment.data.ids(split), met.image_ids)].tolist())
     names, turns = set(met.classes), len(split.classes) // len(split.upright_classes)
     return [
         name

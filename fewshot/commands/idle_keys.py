@@ -9,22 +9,33 @@ _TRAINING = ("train.*", "optimizer.*", "schedule.*", "augment.*", "episode.train
 
 
 def idle_in_training(experiment: Experiment) -> dict[str, str]:
-    settings, trains_on = experiment.settings, experiment.method.trains_on
+    settings, data, trains_on = experiment.settings, experiment.data, experiment.method.trains_on
     method = f"method={settings.choices.method}"
     idle = idle_in_data(experiment) | _idle_options(experiment)
     if trains_on == "nothing":
         frozen = "has nothing to train while the backbone is frozen (see backbone.frozen and backbone.trained_blocks)"
         reason = frozen if experiment.method.backbone.is_frozen else "is not trained"
-        idle |= dict.fromkeys(("train.[!v]*", *_TRAINING[1:]), f"{method} {reason}")
+        reason = (
+            f"dataset={settings.choices.dataset} is only a test" if data.dataset.only_tests else f"{method} {reason}"
+        )
+        idle |= dict.fromkeys(("train.[!v]*", *_TRAINING[1:]), reason)
     elif trains_on == "examples":
-        idle |= dict.fromkeys(("train.tasks_per_*", "episode.train_*"), f"{method} trains on plain batches")
+        idle |= dict.fromkeys(
+            ("train.tasks_per_*", "episode.train_*", "dataset.ways"), f"{method} trains on plain batches"
+        )
     else:
         idle["train.batch_size"] = f"{method} trains on episodes, train.tasks_per_step at a time"
+    if experiment.origin.preprocessing is None:
+        idle["augment.*"] = "it is for images"
+    if data.mixture:
+        idle["train.tasks_per_chunk"] = "tasks that differ in way are computed one at a time"
+        if experiment.method.fixed_way or settings.episode.train_way:
+            idle["dataset.ways"] = "episode.train_way, or the method's fixed head, sets the way of every task"
     if trains_on == "support_sets":
         idle["episode.train_query"] = f"{method} trains without queries"
     if settings.schedule.name != "step":
         idle |= dict.fromkeys(("schedule.every", "schedule.factor"), f"schedule.name is {settings.schedule.name}")
-    if "val" not in experiment.data.splits and settings.train.val_every:
+    if "val" not in data.splits and settings.train.val_every:
         idle["train.val_*"] = "this split has no validation classes"
     if not settings.train.val_every:
         idle["train.val_episodes"] = "train.val_every is 0"
@@ -43,7 +54,11 @@ def idle_on_trained_run(model: Model) -> dict[str, str]:
 
 
 def idle_in_data(experiment: Experiment) -> dict[str, str]:
-    return {f"dataset.{name}": reason for name, reason in experiment.data.dataset.idle_options().items()}
+    idle = {f"dataset.{name}": reason for name, reason in experiment.data.dataset.idle_options().items()}
+    if experiment.data.fixed_tasks:
+        keys = ("eval.ways", "eval.query", "eval.tasks_per_chunk")
+        idle |= dict.fromkeys(keys, "each task has its own classes, training draws and test sentences")
+    return idle
 
 
 def idle_in_prediction(model: Model, typed: Collection[str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from fewshot.reporting.tables import aligned
 _FITS = """\
 What fits what
   Any method runs on any backbone and data set, but one marked "feature maps" needs a backbone that gives maps.
+  A data set marked "text" goes with backbone=transformer, and the others with all other backbones.
   A method marked "fixed way" is tested only at the way that it was trained for.
   A method and a data set together pick a recipe; the other pairs start from general defaults."""
 
@@ -17,6 +18,8 @@ def listing(catalog: Catalog) -> str:
         if (summaries := catalog.summaries(group))
     ]
     recipes = [
-        (dataset, ", ".join(catalog.files(f"recipe/{dataset}")) or "none") for dataset in catalog.files("dataset")
+        (name, ", ".join(methods))
+        for name in [*catalog.files("dataset"), "text"]
+        if (methods := catalog.files(f"recipe/{name}"))
     ]
     return "\n\n".join([*sections, _FITS, f"Recipes\n{aligned(recipes, indent='  ')}"])

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import torch
 
+from fewshot.backbones.base import TextBackbone
 from fewshot.backbones.freezing import let_features_through
 from fewshot.commands.origin import Origin
 from fewshot.config.component import Component, backbone_use, component
 from fewshot.config.schema import Settings
+from fewshot.data.text.sentences import Sentence
 from fewshot.engine.allocator import reuse_freed_memory
 from fewshot.engine.devices import place
 from fewshot.errors import UsageError
@@ -28,7 +30,7 @@ class Model:
     method: Method
     device: torch.device
     checkpoint: Checkpoint | None  # of the run that is being read
-    frozen_features: int | None  # their size, where the method can be handed features in place of images
+    frozen_features: int | None  # their size, where the method can be handed features in place of inputs
 
     @property
     def starts_from_weights(self) -> bool:
@@ -81,16 +83,23 @@ def _checkpoint(run: Path, settings: Settings) -> Checkpoint:
 
 @torch.no_grad()
 def _feature_shape(origin: Origin, as_maps: bool, settings: Settings) -> tuple[int, ...]:
-    names, shape, backbone = settings.choices, origin.preprocessing.shape, origin.backbone.eval()
+    names, backbone = settings.choices, origin.backbone.eval()
+    if isinstance(backbone, TextBackbone):
+        trial = backbone.tokenize([Sentence("a"), Sentence("a", "b")])
+    else:
+        assert origin.preprocessing
+        trial = torch.zeros(2, *origin.preprocessing.shape)
     try:
-        features = (backbone.feature_map if as_maps else backbone)(torch.zeros(2, *shape))
+        features = (backbone.feature_map if as_maps else backbone)(trial)
     except NotImplementedError:
         raise UsageError(
             f"method={names.method} needs feature maps, and backbone={names.backbone} gives only vectors."
         ) from None
     except (RuntimeError, AssertionError) as error:
+        if origin.preprocessing is None:
+            raise UsageError(f"backbone.name={backbone.pretrained} cannot read a sentence: {error}") from error
         raise UsageError(
-            f"backbone={names.backbone} cannot take inputs of shape {list(shape)}: {error}\n"
+            f"backbone={names.backbone} cannot take inputs of shape {list(trial.shape[1:])}: {error}\n"
             f"Raise {'backbone' if backbone.preprocessing else 'dataset'}.image_size, or choose another backbone."
         ) from error
     if features.ndim != (4 if as_maps else 2):

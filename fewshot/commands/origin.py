@@ -7,10 +7,11 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from fewshot.backbones.base import Backbone
+from fewshot.backbones.base import Backbone, TextBackbone
 from fewshot.backbones.freezing import freeze
 from fewshot.config.component import Component, backbone_use, component, own_options
 from fewshot.config.schema import Settings
+from fewshot.data.base import Dataset
 from fewshot.data.dataset import ImageDataset
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.engine.trainer import seed_torch
@@ -18,6 +19,7 @@ from fewshot.errors import UsageError
 from fewshot.hashing import DIGITS
 from fewshot.runs.data_record import DataRecord, read_data_record
 from fewshot.runs.folder import checkpoints_of
+from fewshot.runs.layout import DATA
 from fewshot.runs.results import is_finished
 from fewshot.runs.stored_config import read_config
 
@@ -34,31 +36,36 @@ class EarlierRun:
 @dataclass(frozen=True)
 class Origin:
     backbone: Backbone
-    preprocessing: Preprocessing
+    preprocessing: Preprocessing | None  # None for text, which the backbone tokenises
     earlier: EarlierRun | None = None
     weights_id: str | None = None  # of the weights that were loaded into the backbone
     without_statistics: frozenset[nn.Module] = frozenset()  # batch norms that MAML or Reptile trained
 
 
-def origin_of(settings: Settings, dataset: ImageDataset, run: Path | None = None) -> Origin:
+def origin_of(settings: Settings, dataset: Dataset, run: Path | None = None) -> Origin:
     """With `run`, the weights are left for its checkpoint to fill."""
     kind: Component[Backbone] = component("backbone", settings.backbone, Backbone)
     use = backbone_use(settings.backbone)
+    _require_same_kind_of_input(settings, kind.cls, dataset)
     if use.init_from and not run:
         _require_same_backbone(use.init_from, settings)
     folder = run or use.init_from
     earlier = _earlier_run(folder) if folder else None
-    preprocessing = earlier.record.preprocessing if earlier else dataset.preprocessing()
+    images = dataset if isinstance(dataset, ImageDataset) else None
+    preprocessing = earlier.record.preprocessing if earlier else images.preprocessing() if images else None
+    encoder = earlier.record.encoder if earlier else None
+    if earlier and not (preprocessing if images else encoder):
+        raise UsageError(f"The {DATA} of {folder} is damaged: it does not say what the backbone reads.")
 
     seed_torch("weights", settings.seed)
-    backbone, bare = kind.build(preprocessing.shape), frozenset[nn.Module]()
+    backbone, bare = kind.build(preprocessing.shape if preprocessing else encoder), frozenset[nn.Module]()
     if not earlier:
         backbone.load_pretrained()
         preprocessing = backbone.preprocessing or preprocessing
     elif use.init_from and not run:
         bare = _copy_weights(use.init_from, backbone)
-    if backbone.preprocessing:
-        preprocessing = preprocessing.of_images_at(dataset.image_size)
+    if backbone.preprocessing and preprocessing and images:
+        preprocessing = preprocessing.of_images_at(images.image_size)
     if use.frozen or use.trained_blocks:
         freeze(backbone, use.trained_blocks or 0)
     is_loaded = not run and (earlier or backbone.pretrained)
@@ -76,6 +83,14 @@ def weights_id(module: nn.Module) -> str:
 def _earlier_run(folder: Path) -> EarlierRun:
     stored = read_config(folder)
     return EarlierRun(stored.settings.data_name, stored.data_fingerprint, read_data_record(folder))
+
+
+def _require_same_kind_of_input(settings: Settings, backbone: type[Backbone], dataset: Dataset) -> None:
+    reads_text, names = issubclass(backbone, TextBackbone), settings.choices
+    if reads_text == isinstance(dataset, ImageDataset):
+        read, held = ("text", "images") if reads_text else ("images", "text")
+        cure = "Name text data, such as dataset=text_table." if reads_text else "For text, use backbone=transformer."
+        raise UsageError(f"backbone={names.backbone} reads {read}, and dataset={names.dataset} holds {held}. {cure}")
 
 
 def _require_same_backbone(run: Path, settings: Settings) -> None:

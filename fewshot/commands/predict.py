@@ -1,4 +1,4 @@
-"""`fewshot predict`: folders in, class names out."""
+"""`fewshot predict`: folders or tables in, class names out."""
 
 import os
 from collections import Counter
@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fewshot.commands.predictor import FittedModel, model_for_prediction
+from fewshot.commands.prediction_model import model_for_prediction
+from fewshot.commands.predictor import FittedModel
+from fewshot.commands.readers import Example, TextReader
 from fewshot.config.catalog import Catalog
 from fewshot.config.overrides import key_of, value_of
 from fewshot.data.decode import IMAGE_SUFFIXES
-from fewshot.data.given import pictures_of
 from fewshot.data.source import Picture
 from fewshot.engine.progress import Progress
 from fewshot.errors import RunError, UsageError, did_you_mean, first_few
@@ -37,11 +38,13 @@ class Request:
 def predict(words: Sequence[str], catalog: Catalog) -> None:
     request = _request(words)
     with log_to_stderr():
-        queries = pictures_of(request.query)
-        model = model_for_prediction([word for word in words if key_of(word) not in _KEYS], catalog)
-        fitted = FittedModel(model, request.support)
-        shots = Counter(picture.class_name for picture in fitted.pictures)
-        print(f"Support: {len(shots)} classes, {shots.total()} images. {_leave_one_out(fitted)}", flush=True)
+        model, reader = model_for_prediction([word for word in words if key_of(word) not in _KEYS], catalog)
+        if request.sheet and isinstance(reader, TextReader):
+            raise UsageError("'sheet' has no effect here: a contact sheet shows images. Leave it out.")
+        queries = reader.queries(request.query)
+        fitted = FittedModel(model, reader, request.support)
+        shots = Counter(example.class_name for example in fitted.examples)
+        print(f"Support: {len(shots)} classes, {shots.total()} {reader.noun}s. {_leave_one_out(fitted)}", flush=True)
         if model.method.transductive:
             print(
                 f"method={model.settings.choices.method} is transductive here: an answer depends on the other queries."
@@ -54,19 +57,21 @@ def predict(words: Sequence[str], catalog: Catalog) -> None:
         raise RunError(f"{unread} of {len(queries)} queries could not be read. They are named above, and have no row.")
 
 
-def _write_answers(fitted: FittedModel, queries: Sequence[Picture], request: Request) -> Counter[str]:
+def _write_answers(fitted: FittedModel, queries: Sequence[Example], request: Request) -> Counter[str]:
     counts: Counter[str] = Counter()
-    sheet, ranks = ContactSheet(fitted.pictures), range(1, min(request.top_k, len(fitted.classes)) + 1)
+    sheet = ContactSheet([example for example in fitted.examples if isinstance(example, Picture)])
+    ranks = range(1, min(request.top_k, len(fitted.classes)) + 1)
 
     def rows() -> Iterator[list[object]]:
-        with Progress("predict", "image", len(queries)) as progress:
+        with Progress("predict", fitted.reader.noun, len(queries)) as progress:
             for done, (place, answer) in enumerate(fitted.answers(queries), start=1):
                 progress.reach(done)
                 if isinstance(answer, UsageError):
                     log.warning("%s", answer)
                     continue
                 counts[answer.label] += 1
-                sheet.add(queries[place], answer.label, sum(list(answer.probabilities.values())[1:]))
+                if isinstance(query := queries[place], Picture):
+                    sheet.add(query, answer.label, sum(list(answer.probabilities.values())[1:]))
                 ranked = zip(ranks, answer.probabilities.items(), strict=False)
                 yield [answer.input, *(cell for _, (label, p) in ranked for cell in (label, round(p, 4)))]
         if not counts:
@@ -83,8 +88,8 @@ def _write_answers(fitted: FittedModel, queries: Sequence[Picture], request: Req
 
 def _leave_one_out(fitted: FittedModel) -> str:
     if not (answers := fitted.held_out()):
-        return "For a leave-one-out accuracy, give the classes two or more images each."
-    wrong = [f"{picture.origin} as {label}" for picture, label in answers if label != picture.class_name]
+        return f"For a leave-one-out accuracy, give the classes two or more {fitted.reader.noun}s each."
+    wrong = [f"{example.origin} as {label}" for example, label in answers if label != example.class_name]
     right, how = len(answers) - len(wrong), ", one of each class at a time" * fitted.model.method.transductive
     accuracy = f"Leave-one-out accuracy: {right / len(answers):.1%} ({right} of {len(answers)}{how})."
     return accuracy + (f"\nMistaken when held out: {first_few(wrong)}" if wrong else "")
@@ -103,7 +108,10 @@ def _request(words: Sequence[str]) -> Request:
         Path(value).expanduser() if (value := values[key]) else None for key in ("support", "query", "out", "sheet")
     )
     if not support or not query:
-        raise UsageError("predict needs support=DIR, with a folder for each class, and query=PATH, a file or a folder.")
+        raise UsageError(
+            "predict needs support=DIR, with a folder for each class, and query=PATH, a file or a folder. "
+            "For text, each is a table."
+        )
     for key, path in (("support", support), ("query", query)):
         if not path.exists():
             raise UsageError(f"{key}={path} does not exist." + " Name a folder, not a pattern." * ("*" in path.name))
@@ -115,6 +123,8 @@ def _request(words: Sequence[str]) -> Request:
         raise UsageError(f"out={out} must name a CSV file.")
     if sheet and sheet.suffix.lower() != ".html":
         raise UsageError(f"The contact sheet is a web page: end sheet={sheet} in .html.")
+    if out.exists() and any(map(out.samefile, (support, query))):
+        raise UsageError(f"out={out} is one of the inputs. Choose another out.")
     for path in filter(None, (out, sheet)):
         _make_room(path)
     _require_no_other_table(out)

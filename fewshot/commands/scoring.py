@@ -10,7 +10,7 @@ from fewshot import ranks
 from fewshot.commands.details import EPISODES_TO_PICTURE, hardest_classes, write_details
 from fewshot.commands.experiment import Experiment
 from fewshot.commands.exposure import exposure_notes, outside_weights
-from fewshot.data.sampling import Shape
+from fewshot.data.sampling import FixedTask, Shape
 from fewshot.engine.evaluator import evaluate
 from fewshot.engine.streams import accuracies_by_appearance
 from fewshot.engine.tally import Score
@@ -73,17 +73,18 @@ def score_and_record(
 def _row(score: Score) -> dict[str, Any]:
     return {
         "split": score.split,
-        **vars(score.shape),
+        **score.shape.described(),
         "episodes": len(score.accuracies),
         "accuracy": score.accuracy,
         "ci95": ci95(score.accuracies),
+        **({"sd": float(score.accuracies.std(ddof=1))} if isinstance(score.shape, FixedTask) else {}),
         "episodes_id": score.episodes_id,
     }
 
 
 def _along_streams(experiment: Experiment, like: Score) -> dict[str, Any]:
     method, asked, way = experiment.method, experiment.settings.eval, like.shape.way
-    if not isinstance(method, StreamMethod):
+    if not isinstance(method, StreamMethod) or isinstance(like.shape, FixedTask):
         return {}
     split = experiment.data.splits[like.split]
     found = accuracies_by_appearance(method, experiment.loader, split, way, asked.episodes, asked.seed)

@@ -11,7 +11,7 @@ from hydra.core.config_store import ConfigStore
 
 from fewshot.config.catalog import GROUPS, Catalog
 from fewshot.config.compose import PRIMARY_CONFIG
-from fewshot.config.flat import WHERE_AND_HOW
+from fewshot.config.flat import DATA_PLACES, WHERE_AND_HOW
 from fewshot.config.job import plain_values
 from fewshot.config.overrides import key_of, value_of
 from fewshot.errors import UsageError
@@ -49,7 +49,7 @@ def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
         values["device"] = "auto"
     # On another machine the folders that the run used are gone or closed to us, and that machine's defaults apply.
     dataset = values.pop("dataset") if is_cross_domain else values["dataset"]
-    for section, key in ((values, "data_dir"), (values, "cache_dir"), (dataset, "root"), (dataset, "image_dir")):
+    for section, key in ((values, "data_dir"), (values, "cache_dir"), *((dataset, key) for key in DATA_PLACES)):
         if section.get(key) and not os.access(section[key], os.R_OK):
             section[key] = None
     defaults = ["base", *[{"dataset": None}] * is_cross_domain, "_self_"]

@@ -3,19 +3,20 @@
 from dataclasses import replace
 
 from fewshot import ranks
-from fewshot.commands.checks import ShapeKeys, evaluation_grid, require_fit, split_named
+from fewshot.commands.checks import evaluation_grid
 from fewshot.commands.claiming import built_on_all_ranks, run_folder
 from fewshot.commands.experiment import Experiment, origin_and_data
 from fewshot.commands.exposure import data_record, exposure_notes
 from fewshot.commands.idle_keys import idle_in_training
 from fewshot.commands.scoring import score_and_record
+from fewshot.commands.training_batches import training_batches
 from fewshot.commands.validation import validation_of
 from fewshot.config.flat import flattened
 from fewshot.config.job import Job, plain_values
+from fewshot.data.loader import ImageLoader
 from fewshot.data.sampling import Shape, draw_episodes
-from fewshot.engine.batches import Batches, training_shape
+from fewshot.engine.batches import Batches
 from fewshot.engine.trainer import Trainer
-from fewshot.errors import UsageError
 from fewshot.logs import log
 from fewshot.reporting.tables import setting_name
 from fewshot.runs.board import Board
@@ -73,43 +74,28 @@ def finished_results(job: Job) -> Results | None:
     return read_results(folder) | {"run_dir": str(folder)}
 
 
-def training_batches(experiment: Experiment) -> Batches:
-    settings, split = experiment.settings, split_named(experiment, "train")
-    if settings.train.steps == 0:
-        experiment.require_usable_untrained("Raise train.steps.")
-    if not split.classes:
-        raise UsageError(f"This copy of {settings.choices.dataset} has none of the training classes.")
-    shape = training_shape(settings, experiment.method)
-    if shape:
-        keys = (
-            f"episode.train_{name}" if getattr(settings.episode, f"train_{name}") else f"episode.{name}"
-            for name in ("way", "shot", "query")
-        )
-        require_fit(experiment, split, shape, ShapeKeys(*keys))
-    return Batches(experiment.images if settings.augment.is_on else experiment.loader, split, shape, settings)
-
-
-def _announce(experiment: Experiment, batches: Batches, validates: bool) -> None:
+def _announce(experiment: Experiment, batches: Batches | None, validates: bool) -> None:
     train, names = experiment.settings.train, experiment.settings.choices
-    each = f"{train.batch_size} examples"
-    if batches.shape:
-        each = f"{train.tasks_per_step} x {batches.shape} {batches.shape.query}-query"
-    if experiment.method.trains_on == "nothing":
-        log.info("%s has nothing to train on this backbone (%s), and is only tested.", names.method, names.backbone)
+    if batches is None:
+        log.info(
+            "%s has nothing to train here (%s on %s), and is only tested.", names.method, names.backbone, names.dataset
+        )
     else:
         log.info(
             "Training %s (%s) on %s, on %s: %d steps of %s. %s",
-            *(names.method, names.backbone, names.dataset, experiment.device, train.steps, each),
+            *(names.method, names.backbone, names.dataset, experiment.device, train.steps, batches),
             "The best on validation is kept." if validates else "With no validation, the last step is kept.",
         )
-    if batches.shape and train.tasks_per_step < ranks.count():
-        log.info("Some of the %d ranks have no task in training. Raise train.tasks_per_step.", ranks.count())
+        if batches.shape and train.tasks_per_step < ranks.count():
+            log.info("Some of the %d ranks have no task in training. Raise train.tasks_per_step.", ranks.count())
     for caveat in (*experiment.data.caveats, *exposure_notes(experiment)):
         log.info("%s", caveat)
 
 
 def _show_episode(experiment: Experiment, board: Board) -> None:
-    settings, loader, split = experiment.settings, experiment.images, experiment.data.splits["train"]
+    settings, loader, split = experiment.settings, experiment.inputs, experiment.data.splits.get("train")
+    if not split or not isinstance(loader, ImageLoader):
+        return
     # Training on plain batches asks nothing of class sizes, so the picture makes do with what there is.
     examples = min(settings.episode.shot + settings.episode.query, int(split.sizes.min()))
     shot = min(settings.episode.shot, examples - 1)

@@ -1,8 +1,10 @@
 """What a training run measures on the validation classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
-from fewshot.commands.checks import ShapeKeys, require_fit
+from fewshot.commands.checks import ShapeKeys, fitting_tasks, require_fit
 from fewshot.commands.experiment import Experiment
 from fewshot.data.sampling import Shape
 from fewshot.engine.evaluator import evaluate, score, solver_for
@@ -14,13 +16,14 @@ _CURVE_EPISODES = 100
 @dataclass(frozen=True)
 class Validation:
     experiment: Experiment
-    shape: Shape
+    shapes: Sequence[Shape]  # they count alike
 
     def accuracy(self) -> float:
         method, loader, settings = self.experiment.method, self.experiment.loader, self.experiment.settings
         split, asked = self.experiment.data.splits["val"], settings.eval
         episodes = settings.train.val_episodes
-        return evaluate(method, loader, split, [self.shape], episodes, asked.seed, asked.tasks_per_chunk)[0].accuracy
+        scores = evaluate(method, loader, split, self.shapes, episodes, asked.seed, asked.tasks_per_chunk)
+        return fmean(each.accuracy for each in scores)
 
     def adaptation_curve(self) -> list[dict[str, float]]:
         """Accuracy after some of the gradient steps that the method takes on a task."""
@@ -28,11 +31,11 @@ class Validation:
         if not (all_steps := method.test_steps):
             return []
         solver = solver_for(method, self.experiment.loader, self.experiment.data.splits["val"])
-        episodes, curve = min(settings.train.val_episodes, _CURVE_EPISODES), []
+        episodes, asked, curve = min(settings.train.val_episodes, _CURVE_EPISODES), settings.eval, []
         for steps in [*(steps for steps in _CURVE_STEPS if steps < all_steps), all_steps]:
             method.test_steps = steps
-            reached = score(solver, self.shape, episodes, settings.eval.seed, settings.eval.tasks_per_chunk)
-            curve.append({"steps": steps, "accuracy": reached.accuracy})
+            scores = (score(solver, shape, episodes, asked.seed, asked.tasks_per_chunk) for shape in self.shapes)
+            curve.append({"steps": steps, "accuracy": fmean(each.accuracy for each in scores)})
         return curve
 
 
@@ -40,7 +43,11 @@ def validation_of(experiment: Experiment) -> Validation | None:
     settings, split = experiment.settings, experiment.data.splits.get("val")
     if split is None or not settings.train.val_every:
         return None
+    if experiment.data.fixed_tasks:
+        tasks = fitting_tasks(experiment, "val")
+        shot = min(sorted({task.shot for task in tasks}), key=lambda shots: abs(shots - settings.episode.shot))
+        return Validation(experiment, [task for task in tasks if task.shot == shot])
     shape = Shape(settings.episode.way, settings.episode.shot, settings.episode.query)
     way = "episode.way, or keep the last step unvalidated with train.val_every=0"
     require_fit(experiment, split, shape, ShapeKeys(way=way))
-    return Validation(experiment, shape)
+    return Validation(experiment, [shape])

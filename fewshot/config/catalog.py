@@ -13,6 +13,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 GROUPS = ("method", "dataset", "backbone", "episode", "experiment", "recipe")
 GENERAL_RECIPE = "general"
+_TEXT_DATASETS = "fewshot.data.text."
 
 
 class Catalog:
@@ -32,12 +33,22 @@ class Catalog:
         return {name: _summary(path) for name, path in self.files(group).items()}
 
     def recipe(self, dataset: str, method: str) -> str:
-        return f"{dataset}/{method}" if method in self.files(f"recipe/{dataset}") else GENERAL_RECIPE
+        """All text data sets share the recipes in recipe/text, unless one has its own."""
+        if method in self.files(f"recipe/{dataset}"):
+            return f"{dataset}/{method}"
+        path = self.files("dataset").get(dataset)
+        if path and _target("dataset", path).startswith(_TEXT_DATASETS):
+            return f"text/{method if method in self.files('recipe/text') else GENERAL_RECIPE}"
+        return GENERAL_RECIPE
 
     def targets(self, group: str) -> set[str]:
         """The classes that the group's files name."""
-        configs: list[dict[str, Any]] = [yaml.safe_load(path.read_bytes()) or {} for path in self.files(group).values()]
-        return {target for config in configs if (target := (config.get(group) or config).get("_target_"))}
+        return {target for path in self.files(group).values() if (target := _target(group, path))}
+
+
+def _target(group: str, path: Path) -> str:
+    config: dict[str, Any] = yaml.safe_load(path.read_bytes()) or {}
+    return str((config.get(group) or config).get("_target_") or "")
 
 
 def _require_usable(path: Path, built_in: Path) -> None:

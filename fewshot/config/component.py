@@ -44,5 +44,6 @@ def component(group: str, config: Mapping[str, Any], base: Any) -> Component[Any
     except (ImportError, ValueError) as error:
         raise UsageError(f"Cannot load {group}._target_={target}: {error.__cause__ or error}") from error
     if not issubclass(cls, base) or inspect.isabstract(cls):
-        raise UsageError(f"{group}._target_={target} must be a complete subclass of fewshot.{base.__name__}.")
+        name = getattr(base, "public_name", base.__name__)
+        raise UsageError(f"{group}._target_={target} must be a complete subclass of fewshot.{name}.")
     return Component(cls, checked_options(cls, options, f"{group}."))

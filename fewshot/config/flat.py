@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+DATA_PLACES = ("root", "image_dir", "corpus", "tables")  # the options of data sets that are paths
 # These say where and how the work is done, and may change between two starts of one run. The data's own
 # fingerprint stands for the keys that locate it.
 WHERE_AND_HOW = {
     *("choices.method", "choices.dataset", "choices.backbone"),
     *("device", "data_dir", "cache_dir", "run_dir", "restart", "train.checkpoint_seconds", "eval.tasks_per_chunk"),
-    *("dataset.root", "dataset.image_dir"),
+    *(f"dataset.{key}" for key in DATA_PLACES),
     *("dataset.layout", "dataset.download", "dataset.mirror", "dataset.allow_incomplete"),
 }
 

@@ -12,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from platformdirs import user_cache_path
 
+from fewshot.config.flat import DATA_PLACES
 from fewshot.config.options import checked_options
 from fewshot.config.overrides import key_of
 from fewshot.config.schema import Choices, Settings
@@ -58,7 +59,7 @@ def job_from(config: DictConfig, choices: Mapping[str, Any], overrides: Iterable
 
 def _make_paths_absolute(settings: Settings, is_stored: bool) -> None:
     """`eval` may start in another folder."""
-    places = [(settings.dataset, "root"), (settings.dataset, "image_dir"), (settings.backbone, "init_from")]
+    places = [*((settings.dataset, key) for key in DATA_PLACES), (settings.backbone, "init_from")]
     if not is_stored and isinstance(name := settings.backbone.get("name"), str) and Path(name).expanduser().is_dir():
         places.append((settings.backbone, "name"))
     for section, key in places:

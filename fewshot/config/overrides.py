@@ -5,11 +5,14 @@ from collections.abc import Iterable
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from fewshot.config.flat import DATA_PLACES
+
 _PATH_KEYS = (
-    *("run", "run_dir", "data_dir", "cache_dir", "dataset.root", "dataset.image_dir"),
+    *("run", "run_dir", "data_dir", "cache_dir", *(f"dataset.{key}" for key in DATA_PLACES)),
     *("backbone.name", "backbone.init_from"),
     # Not paths, but as free in what they may hold.
     *("dataset.path_column", "dataset.label_column", "dataset.split_column"),
+    *("dataset.text_column", "dataset.second_column"),
 )
 
 

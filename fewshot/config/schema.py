@@ -117,6 +117,6 @@ class Settings:
 
     @property
     def data_name(self) -> str:
-        """`folder` and `manifest` say nothing without their root."""
-        is_own = self.choices.dataset in ("folder", "manifest")
+        """`folder`, `manifest` and `text_table` say nothing without their root."""
+        is_own = self.choices.dataset in ("folder", "manifest", "text_table")
         return f"{self.choices.dataset} {self.dataset.get('root')}" if is_own else self.choices.dataset

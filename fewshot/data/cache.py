@@ -4,8 +4,11 @@ import json
 import os
 import shutil
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from filelock import FileLock
@@ -19,6 +22,7 @@ from fewshot.hashing import fingerprint
 from fewshot.logs import log
 
 FORMAT = 5
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -41,26 +45,39 @@ class Decoded:
 
 
 def decoded(name: str, source: Source, target: PixelFormat, cache_dir: Path) -> Decoded:
-    stamps = [_stamp(path) for path in source.files]
+    stamps = [stamp(path) for path in source.files]
     key = fingerprint([FORMAT, source.layout, source.version, astuple(target), stamps])
-    entry = cache_dir / f"{name}-{key}"
+    read, build = partial(_read, target=target), partial(_build, source=source, target=target)
+    return built_once(cache_dir / f"{name}-{key}", read, build, f"Decoding {name} ({source.layout})")
+
+
+def built_once(entry: Path, read: Callable[[Path], T | None], build: Callable[[Path], None], doing: str) -> T:
+    """What the folder `entry` holds. Of the jobs that find it missing, one builds it while the others wait."""
     # A finished entry needs no lock, so the cache may be read-only.
-    if found := _read(entry, target):
+    if found := read(entry):
         return found
+    unfinished = entry.with_name(f"{entry.name}.partial")
     try:
-        cache_dir.mkdir(parents=True, exist_ok=True)
-        with FileLock(cache_dir / f"{entry.name}.lock"):
-            if not _read(entry, target):
-                log.info("Decoding %s (%s) into %s", name, source.layout, entry)
-                _build(entry, source, target)
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry.with_name(f"{entry.name}.lock")):
+            if not read(entry):
+                log.info("%s into %s", doing, entry)
+                shutil.rmtree(unfinished, ignore_errors=True)
+                unfinished.mkdir()
+                try:
+                    build(unfinished)
+                    shutil.rmtree(entry, ignore_errors=True)
+                    unfinished.rename(entry)
+                finally:
+                    shutil.rmtree(unfinished, ignore_errors=True)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
-        raise UsageError(f"Cannot decode {name} into {cache_dir}: {error}. Choose another cache_dir.") from error
-    found = _read(entry, target)
+        raise UsageError(f"{doing} into {entry.parent} failed: {error}. Choose another cache_dir.") from error
+    found = read(entry)
     assert found is not None
     return found
 
 
-def _stamp(path: Path) -> tuple[str, int, int, int]:
+def stamp(path: Path) -> tuple[str, int, int, int]:
     try:
         status = path.stat()
     except OSError as error:
@@ -78,38 +95,31 @@ def _read(entry: Path, target: PixelFormat) -> Decoded | None:
         return None
 
 
-def _build(entry: Path, source: Source, target: PixelFormat) -> None:
-    partial = entry.with_name(f"{entry.name}.partial")
-    partial.mkdir(exist_ok=True)
-    try:
-        members, copies, origins, unreadable = defaultdict(list), defaultdict(list), [], []
-        with (partial / "pixels.u8").open("wb") as file:
-            pictures = decode_all(source.pictures(), target)
-            progress = tqdm(pictures, "decoding", source.count, unit=" images", disable=None, leave=False)
-            for row, (picture, pixels) in enumerate(progress):
-                if isinstance(pixels, UsageError):
-                    unreadable.append(pixels)
-                    continue
-                file.write(pixels.values)
-                members[picture.class_name].append((pixels.digest, row))
-                copies[pixels.digest].append(row)
-                origins.append(picture.origin)
-            file.flush()
-            os.fsync(file.fileno())
-        require_readable(unreadable)
-        if not members:
-            raise UsageError(f"The copy of the data ({source.layout}) holds no image of the classes that are needed.")
-        index = {
-            "rows": {name: [row for _, row in sorted(pairs)] for name, pairs in members.items()},
-            "digests": {name: fingerprint(sorted(digest for digest, _ in pairs)) for name, pairs in members.items()},
-            "distinct": {name: len({digest for digest, _ in pairs}) for name, pairs in members.items()},
-            "repeats": [rows for rows in copies.values() if rows[1:]],
-        }
-        (partial / "index.json").write_text(json.dumps(index))
-        (partial / "origins.json").write_text(json.dumps(origins))
-        ids = {row: int(digest[:16], 16) for digest, rows in copies.items() for row in rows}
-        np.array([ids[row] for row in range(len(ids))], "<u8").tofile(partial / "ids.u64")
-        shutil.rmtree(entry, ignore_errors=True)
-        partial.rename(entry)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+def _build(folder: Path, source: Source, target: PixelFormat) -> None:
+    members, copies, origins, unreadable = defaultdict(list), defaultdict(list), [], []
+    with (folder / "pixels.u8").open("wb") as file:
+        pictures = decode_all(source.pictures(), target)
+        progress = tqdm(pictures, "decoding", source.count, unit=" images", disable=None, leave=False)
+        for row, (picture, pixels) in enumerate(progress):
+            if isinstance(pixels, UsageError):
+                unreadable.append(pixels)
+                continue
+            file.write(pixels.values)
+            members[picture.class_name].append((pixels.digest, row))
+            copies[pixels.digest].append(row)
+            origins.append(picture.origin)
+        file.flush()
+        os.fsync(file.fileno())
+    require_readable(unreadable)
+    if not members:
+        raise UsageError(f"The copy of the data ({source.layout}) holds no image of the classes that are needed.")
+    index = {
+        "rows": {name: [row for _, row in sorted(pairs)] for name, pairs in members.items()},
+        "digests": {name: fingerprint(sorted(digest for digest, _ in pairs)) for name, pairs in members.items()},
+        "distinct": {name: len({digest for digest, _ in pairs}) for name, pairs in members.items()},
+        "repeats": [rows for rows in copies.values() if rows[1:]],
+    }
+    (folder / "index.json").write_text(json.dumps(index))
+    (folder / "origins.json").write_text(json.dumps(origins))
+    ids = {row: int(digest[:16], 16) for digest, rows in copies.items() for row in rows}
+    np.array([ids[row] for row in range(len(ids))], "<u8").tofile(folder / "ids.u64")

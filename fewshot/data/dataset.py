@@ -1,7 +1,7 @@
 """The base class of image data sets, and a data set once it is loaded."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -10,19 +10,19 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 from fewshot.config.options import Bound, Count
-from fewshot.data.cache import decoded
+from fewshot.data.base import Data, Dataset
+from fewshot.data.cache import Decoded, decoded
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.repeats import notes_on_repeats, require_no_second_copy
 from fewshot.data.source import Source
 from fewshot.data.split import Split
 from fewshot.errors import UsageError, first_few
-from fewshot.hashing import fingerprint
 
 ImageSize = Annotated[int, Bound(lambda size: 1 <= size <= 1024, "from 1 to 1024")]
 
 
 @dataclass(kw_only=True)
-class ImageDataset(ABC):
+class ImageDataset(Dataset, ABC):
     """Says where the images are and which classes belong to which split. Its fields are the `dataset.*` keys."""
 
     image_size: ImageSize | None
@@ -32,12 +32,6 @@ class ImageDataset(ABC):
     # Applied to pixels from 0 to 1, as (pixel - mean) / std.
     mean: ClassVar[tuple[float, ...]] = (0.5, 0.5, 0.5)
     std: ClassVar[tuple[float, ...]] = (0.25, 0.25, 0.25)
-    usual_ways: ClassVar[tuple[int, ...]] = (5,)
-    usual_shots: ClassVar[tuple[int, ...]] = (1, 5)
-    # A published data set, whose few repeated images are part of it.
-    is_benchmark: ClassVar[bool] = False
-    # The options, besides `image_size`, that only `preprocessing` reads.
-    preprocessing_options: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def source(self, data_dir: Path, cache_dir: Path) -> Source:
@@ -60,36 +54,27 @@ class ImageDataset(ABC):
         """Why this copy is not the benchmark, for every result to say. Raise `UsageError` to refuse the copy."""
         return []
 
-    def idle_options(self) -> dict[str, str]:
-        """The options that have no effect on this copy, each with the reason. Typing one is an error."""
-        return {}
 
-    def cure_for_small_classes(self, needed: int) -> str:
-        """A sentence to add to the message that some classes have fewer than `needed` images."""
-        return ""
-
-    def cure_for_few_classes(self) -> str:
-        """Likewise where a split has too few classes."""
-        return ""
-
-
-@dataclass(frozen=True)
-class Data:
-    dataset: ImageDataset
+@dataclass(frozen=True, kw_only=True)
+class ImageData(Data):
     preprocessing: Preprocessing
-    layout: str
-    pixels: np.ndarray
-    splits: dict[str, Split]
-    caveats: list[str]
-    origins: Callable[[], list[str]]  # of the rows of `pixels`
-    image_ids: Callable[[], np.ndarray]  # likewise
+    images: Decoded
+
+    noun = "image"
 
     @property
-    def fingerprint(self) -> str:
-        return fingerprint({name: split.content_fingerprint for name, split in self.splits.items()})
+    def pixels(self) -> np.ndarray:
+        return self.images.pixels
+
+    def ids(self, split: Split) -> np.ndarray:
+        return self.images.image_ids()[split.rows]
+
+    def origins(self, split: Split) -> list[str]:
+        of_rows = self.images.origins()
+        return [of_rows[row] for row in split.rows]
 
 
-def load(dataset: ImageDataset, preprocessing: Preprocessing, data_dir: Path, cache_dir: Path) -> Data:
+def load(dataset: ImageDataset, preprocessing: Preprocessing, data_dir: Path, cache_dir: Path) -> ImageData:
     source = dataset.source(data_dir, cache_dir)
     class_names = dataset.splits()
     for first, second in combinations(class_names, 2):
@@ -104,4 +89,11 @@ def load(dataset: ImageDataset, preprocessing: Preprocessing, data_dir: Path, ca
     splits = {name: Split(name, images, names, dataset.rotates_classes(), most) for name, names in class_names.items()}
     if not dataset.is_benchmark:
         caveats += notes_on_repeats(images, splits)
-    return Data(dataset, preprocessing, source.layout, images.pixels, splits, caveats, images.origins, images.image_ids)
+    return ImageData(
+        dataset=dataset,
+        layout=source.layout,
+        splits=splits,
+        caveats=caveats,
+        preprocessing=preprocessing,
+        images=images,
+    )

@@ -22,6 +22,7 @@ class Episode:
     way: int
     class_vectors: Tensor | None = None  # [tasks, way, size], where the data describes its classes
     unlabelled: Tensor | None = None  # [tasks, examples, ...], where the data has such examples
+    among: range | None = None  # of a plain batch from one of several data sets: the labels that this one has
 
     @property
     def tasks(self) -> int:

@@ -1,12 +1,14 @@
 """Example numbers -> tensors on the device. An episode is one index gather."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from fewshot.config.schema import AugmentSettings
 from fewshot.data.augment import NUMBERS_PER_IMAGE, augment
-from fewshot.data.dataset import Data
+from fewshot.data.dataset import ImageData
 from fewshot.data.episode import Episode
 from fewshot.data.inputs import InputMaker, from_pixels
 from fewshot.data.randomness import Indices, uniform
@@ -17,10 +19,31 @@ _SHARE_OF_GPU_MEMORY = 0.25
 _UPLOAD_ROWS = 1024
 
 
-class Loader:
-    def __init__(self, data: Data, device: torch.device) -> None:
-        self.device = device
-        self.example_shape: tuple[int, ...] = data.preprocessing.shape
+class Loader(ABC):
+    device: torch.device
+    example_shape: tuple[int, ...]  # empty where it differs from batch to batch, as for rows of tokens
+
+    @abstractmethod
+    def inputs(self, split: Split, examples: Indices) -> Tensor:
+        """[examples, ...], as the backbone reads them."""
+
+    def episode(self, split: Split, draw: Draw, augmentation: AugmentSettings | None = None) -> tuple[Episode, Tensor]:
+        """The drawn tasks, and their query labels."""
+        return self.assembled(draw, self.inputs(split, draw.examples.ravel()).unflatten(0, draw.examples.shape))
+
+    def assembled(self, draw: Draw, examples: Tensor) -> tuple[Episode, Tensor]:
+        support, query = examples.tensor_split([draw.supports], dim=1)
+        # Copies, so that the episode holds no view of the query labels.
+        support_labels, query_labels = (self.tensor(part.copy()) for part in np.hsplit(draw.labels, [draw.supports]))
+        return Episode(support, support_labels, query, draw.way, among=draw.among), query_labels
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
+
+
+class ImageLoader(Loader):
+    def __init__(self, data: ImageData, device: torch.device) -> None:
+        self.device, self.example_shape = device, data.preprocessing.shape
         # On a CPU the mapped file is read in place, so all jobs of a machine share one copy.
         self._pixels: np.ndarray | Tensor = self._uploaded(data.pixels) if _fits(data.pixels, device) else data.pixels
         self._as_inputs = InputMaker(data.preprocessing, device)
@@ -28,26 +51,15 @@ class Loader:
         places = torch.arange(size**2, device=device).view(size, size)
         self._turned_places = torch.stack([places.rot90(turns).flatten() for turns in range(4)])
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
-
     def inputs(self, split: Split, examples: Indices) -> Tensor:
-        """[examples, channels, size, size], as the backbone reads them."""
         return self._as_inputs(self._images(split, examples))
 
     def episode(self, split: Split, draw: Draw, augmentation: AugmentSettings | None = None) -> tuple[Episode, Tensor]:
-        """The drawn tasks, and their query labels."""
         images = self._images(split, draw.examples.ravel())
         if augmentation:
             numbers = 2 * uniform(draw.keys.ravel(), NUMBERS_PER_IMAGE) - 1
             images = augment(images, self.tensor(numbers.astype(np.float32)), augmentation)
         return self.assembled(draw, self._as_inputs(images).unflatten(0, draw.examples.shape))
-
-    def assembled(self, draw: Draw, examples: Tensor) -> tuple[Episode, Tensor]:
-        support, query = examples.tensor_split([draw.supports], dim=1)
-        # Copies, so that the episode holds no view of the query labels.
-        support_labels, query_labels = (self.tensor(part.copy()) for part in np.hsplit(draw.labels, [draw.supports]))
-        return Episode(support, support_labels, query, draw.way), query_labels
 
     def viewable(self, inputs: Tensor) -> Tensor:
         return self._as_inputs.viewable(inputs)

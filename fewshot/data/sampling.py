@@ -1,11 +1,12 @@
 """Which examples make up episode i, or training batch i: a pure function of split, setting, seed and i."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
 
-from fewshot.data.randomness import Indices, Keys, choose, key_for, permutation, spawn, subkeys
+from fewshot.data.randomness import Indices, Keys, key_for, permutation, spawn, subkeys
 from fewshot.data.split import Split
 
 
@@ -21,8 +22,36 @@ class Shape:
     def examples(self) -> int:
         return self.way * (self.shot + self.query)
 
+    @property
+    def queries(self) -> int:
+        return self.way * self.query
+
+    def described(self) -> dict[str, int | str]:
+        return {"way": self.way, "shot": self.shot, "query": self.query}
+
     def __str__(self) -> str:
         return f"{self.way}-way {self.shot}-shot"
+
+
+@dataclass(frozen=True)
+class FixedTask(Shape):
+    """Episodes that a benchmark prescribes: a few support sets, each tested on the same `query` examples in all."""
+
+    task: str
+    fingerprint: str
+    first_class: int  # its classes follow one another in the split
+    support_sets: Sequence[Indices] = field(compare=False)
+    test_set: Indices = field(compare=False)
+
+    @property
+    def queries(self) -> int:
+        return self.query
+
+    def described(self) -> dict[str, int | str]:
+        return {"task": self.task, **super().described()}
+
+    def __str__(self) -> str:
+        return f"{self.task} {self.shot}-shot"
 
 
 @dataclass(frozen=True)
@@ -34,17 +63,16 @@ class Draw:
     keys: Keys  # [tasks, examples], for each example's augmentation
     supports: int
     way: int
+    among: range | None = None  # see `Episode`
 
 
 def draw_episodes(split: Split, shape: Shape, seed: int, indices: range, purpose: str = "evaluation") -> Draw:
     """Training names its own `purpose`, so that it never replays the episodes of `eval.split=train`."""
+    if isinstance(shape, FixedTask):
+        return _fixed_episode(split, shape, *indices)
     stream = key_for(purpose, split.name, shape.way, shape.shot, shape.query, seed)
     for_classes, for_members, for_order, for_augmentation = spawn(subkeys(stream, indices), 4).T
-
-    # The classes come in random order, so a label says nothing about its class.
-    classes = choose(for_classes, len(split.classes), shape.way)
-    members = choose(spawn(for_members, shape.way), split.sizes[classes], shape.shot + shape.query)
-    members += split.starts[classes][..., None]
+    members = split.members(for_classes, for_members, shape.way, shape.shot + shape.query)
 
     # Both sets are shuffled, so a position says nothing about its label.
     examples, labels = [], []
@@ -67,6 +95,15 @@ def draw_batch(split: Split, size: int, seed: int, index: int, places: range | N
     return Draw(examples[None], split.labels[examples][None], keys[None], 0, len(split.classes))
 
 
-@lru_cache(maxsize=2)
+def _fixed_episode(split: Split, task: FixedTask, index: int) -> Draw:
+    """One at a time, as their support sets may differ in size."""
+    support = task.support_sets[index]
+    shuffled = support[permutation(key_for("fixed support", index), len(support))[0]]
+    examples = np.concatenate([shuffled, task.test_set])[None]
+    labels = split.labels[examples] - task.first_class
+    return Draw(examples, labels, np.zeros(examples.shape, np.uint64), len(support), task.way)
+
+
+@lru_cache(maxsize=16)
 def _epoch_order(size: int, seed: int, epoch: int) -> Indices:
     return permutation(key_for("epoch", seed, epoch), size)[0]

@@ -1,22 +1,38 @@
-"""The classes and examples of one split, as row numbers into the decoded images."""
+"""The classes and examples of one split, as row numbers into what holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from fewshot.data.cache import Decoded
+from fewshot.data.randomness import Indices, Keys, choose, spawn
 from fewshot.hashing import fingerprint
+
+
+class Listing(NamedTuple):
+    """By class. Its rows are in the order of a hash, so its first ones are a random sample."""
+
+    rows: Mapping[str, Sequence[int] | Indices]
+    digests: Mapping[str, str]
 
 
 class Split:
     """Examples are numbered class by class. A rotated class shares its pixels with the upright one."""
 
+    # Whether jobs meet most of its examples, so that a frozen backbone's features of all are worth storing.
+    is_worth_storing = True
+
     def __init__(
-        self, name: str, decoded: Decoded, class_names: Sequence[str], rotations: bool = False, most: int | None = None
+        self,
+        name: str,
+        listing: Decoded | Listing,
+        class_names: Sequence[str],
+        rotations: bool = False,
+        most: int | None = None,
     ) -> None:
-        present = sorted(set(class_names) & decoded.rows.keys())
-        # A class's rows are in the order of a hash, so its first ones are a random sample.
-        rows = {base: decoded.rows[base][:most] for base in present}
+        present = sorted(set(class_names) & listing.rows.keys())
+        rows = {base: np.array(listing.rows[base][:most], np.int64) for base in present}
         variants = [(base, turns) for base in present for turns in range(4 if rotations else 1)]
         self.name = name
         self.upright_classes = present
@@ -24,11 +40,17 @@ class Split:
         self.sizes = np.array([len(rows[base]) for base, _ in variants], dtype=np.int64)
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.labels = np.repeat(np.arange(len(variants)), self.sizes)
-        self.rows = np.array([row for base, _ in variants for row in rows[base]], dtype=np.int64)
+        self.rows = np.concatenate([np.empty(0, np.int64), *(rows[base] for base, _ in variants)])
         self.quarter_turns = np.repeat([turns for _, turns in variants], self.sizes) if rotations else None
         self.class_fingerprint = fingerprint(self.classes)
-        digests = [decoded.digests[base] for base in present]
-        self.content_fingerprint = fingerprint([self.classes, digests, *([most] if most else [])])
+        self.digests = [listing.digests[base] for base in present]
+        self.content_fingerprint = fingerprint([self.classes, self.digests, *([most] if most else [])])
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def members(self, for_classes: Keys, for_members: Keys, way: int, count: int) -> Indices:
+        """[tasks, way, count] distinct examples, given two keys for each task."""
+        # The classes come in random order, so a label says nothing about its class.
+        classes = choose(for_classes, len(self.classes), way)
+        return self.starts[classes][..., None] + choose(spawn(for_members, way), self.sizes[classes], count)

@@ -1,29 +1,43 @@
-"""Named columns of a CSV file, as text."""
+"""Named columns of a CSV, TSV or JSON file, as text."""
 
 import csv
+import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fewshot.errors import UsageError, first_few
 
 _SEPARATORS = ",;\t"  # a spreadsheet picks one by its language
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", *_JSON_SUFFIXES)
+_MOST_BYTES = 2**30
 
 
 class Row(NamedTuple):
-    line: int
+    line: int  # in a JSON list, the number of the entry
     cells: list[str]  # of the columns that were asked for; empty where an optional one is absent
 
 
 def read_columns(path: Path, required: Sequence[str], optional: Sequence[str] = (), cure: str = "") -> list[Row]:
-    """The header is the first line that names the required columns, in any case. If none does, `cure` is told."""
+    """Names match in any case. Where the required ones are not there, `cure` is told."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UsageError(f"{path} is a workbook. Save it as 'CSV UTF-8'.")
     try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise UsageError(f"{path} is larger than 1 GiB, the limit for a table. Use a part of it.")
         with path.open(encoding="utf-8-sig", newline="") as stream:
             lines = list(stream)
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    read = _json_rows if path.suffix.lower() in _JSON_SUFFIXES else _csv_rows
+    return read(path, lines, required, optional, cure)
+
+
+def _csv_rows(path: Path, lines: list[str], required: Sequence[str], optional: Sequence[str], cure: str) -> list[Row]:
+    """The header is the first line that names the required columns."""
     start, separator, header = _header(path, lines, required, cure)
     wanted = [name.casefold() for name in (*required, *optional)]
     if twice := [name for name in wanted if header.count(name) > 1]:
@@ -39,17 +53,49 @@ def read_columns(path: Path, required: Sequence[str], optional: Sequence[str] = 
                 rows.append(Row(line + 1, [cells[place].strip() if place < len(cells) else "" for place in places]))
             line = start + reader.line_num
     except csv.Error as error:
-        raise UsageError(f"{path}, line {line + 1}: {error}.") from error
+        quotes = " A cell that begins with a quote must be put in quotes, with its own doubled."
+        is_of_quotes = "expected" in str(error)
+        raise UsageError(f"{path}, line {line + 1}: {error}.{quotes * is_of_quotes}") from error
     return rows
 
 
 def _header(path: Path, lines: list[str], required: Sequence[str], cure: str) -> tuple[int, str, list[str]]:
     """Its line number, its separator and its names."""
     for number, line in enumerate(lines[:20], start=1):
-        for separator in _SEPARATORS:
+        for separator in _SEPARATORS[:: -1 if path.suffix.lower() == ".tsv" else 1]:
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
             names = [cell.strip().casefold() for cell in cells]
             if all(name.casefold() in names for name in required):
                 return number, separator, names
     first = next((line.strip() for line in lines if line.strip()), "")
     raise UsageError(f"{path} has no header with the columns {first_few(required)}; it begins {first[:80]!r}. {cure}")
+
+
+def _json_rows(path: Path, lines: list[str], required: Sequence[str], optional: Sequence[str], cure: str) -> list[Row]:
+    """An object a line, or one list of objects."""
+    if next((line.lstrip() for line in lines if line.strip()), "").startswith("["):
+        entries = list(enumerate(_parsed(path, "".join(lines), 1), start=1))
+    else:
+        entries = [(number, _parsed(path, line, number)) for number, line in enumerate(lines, 1) if line.strip()]
+    rows = []
+    for number, entry in entries:
+        values = {key.strip().casefold(): value for key, value in entry.items()} if isinstance(entry, dict) else {}
+        if absent := [name for name in required if name.casefold() not in values]:
+            raise UsageError(f"{path}, line {number}: expected an object with the key '{absent[0]}'. {cure}")
+        cells = []
+        for name in (*required, *optional):
+            if isinstance(value := values.get(name.casefold()), list | dict):
+                raise UsageError(f"{path}, line {number}: '{name}' must be one text or number, not several.")
+            cell = json.dumps(value) if isinstance(value, bool) else value or ""
+            cells.append(cell.strip().encode(errors="replace").decode())  # an emoji cut in half is no character
+        rows.append(Row(number, cells))
+    return rows
+
+
+def _parsed(path: Path, text: str, first_line: int) -> Any:
+    try:
+        return json.loads(text.rstrip(), parse_int=str, parse_float=str, parse_constant=lambda _: None)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}).") from error
+    except RecursionError as error:
+        raise UsageError(f"{path}, line {first_line}: the JSON is nested too deeply.") from error

@@ -9,7 +9,8 @@ from fewshot import ranks
 from fewshot.config.schema import Settings
 from fewshot.data.episode import Episode
 from fewshot.data.loader import Loader
-from fewshot.data.sampling import Shape, draw_batch, draw_episodes
+from fewshot.data.mixture import Mixture
+from fewshot.data.sampling import Draw, Shape, draw_batch, draw_episodes
 from fewshot.data.split import Split
 from fewshot.engine import chunks
 from fewshot.methods.base import Method
@@ -30,19 +31,34 @@ class Batches:
     split: Split
     shape: Shape | None
     settings: Settings
+    mixture: Mixture | None = None
+
+    def __str__(self) -> str:
+        if self.shape is None:
+            return f"{self.settings.train.batch_size} examples"
+        way = "/".join(map(str, self.mixture.ways)) if self.mixture else self.shape.way
+        return f"{self.settings.train.tasks_per_step} x {way}-way {self.shape.shot}-shot {self.shape.query}-query"
 
     def of_step(self, step: int) -> Iterator[tuple[Episode, Tensor, float]]:
         """This rank's chunks, each with its query labels and its share of the step."""
-        train, seed, augmentation = self.settings.train, self.settings.seed, self.settings.augment
-        if self.shape is None:
-            if places := ranks.share_of(range(train.batch_size)):
-                draw = draw_batch(self.split, train.batch_size, seed, step, places)
-                yield *self.loader.episode(self.split, draw, augmentation), len(places) / train.batch_size
+        for split, draw, share in self._tasks(step, self.shape) if self.shape else self._plain_batch(step):
+            yield *self.loader.episode(split, draw, self.settings.augment), share
+
+    def _plain_batch(self, step: int) -> Iterator[tuple[Split, Draw, float]]:
+        size, seed = self.settings.train.batch_size, self.settings.seed
+        if not (places := ranks.share_of(range(size))):
             return
+        if self.mixture:
+            yield *self.mixture.batch(size, seed, step, places), len(places) / size
+        else:
+            yield self.split, draw_batch(self.split, size, seed, step, places), len(places) / size
+
+    def _tasks(self, step: int, shape: Shape) -> Iterator[tuple[Split, Draw, float]]:
+        train, seed = self.settings.train, self.settings.seed
         tasks = range(step * train.tasks_per_step, (step + 1) * train.tasks_per_step)
-        suitable = chunks.tasks_of_inputs(
-            self.shape.examples, self.loader.example_shape, self.loader.device, train.compile
-        )
+        if self.mixture:  # one at a time, as they differ in way
+            yield from ((*self.mixture.task(shape, seed, index), 1 / len(tasks)) for index in ranks.share_of(tasks))
+            return
+        suitable = chunks.tasks_of_inputs(shape.examples, self.loader.example_shape, self.loader.device, train.compile)
         for chunk in chunks.chunked(ranks.share_of(tasks), train.tasks_per_chunk or suitable):
-            draw = draw_episodes(self.split, self.shape, seed, chunk, purpose="training")
-            yield *self.loader.episode(self.split, draw, augmentation), len(chunk) / len(tasks)
+            yield self.split, draw_episodes(self.split, shape, seed, chunk, purpose="training"), len(chunk) / len(tasks)

@@ -15,11 +15,14 @@ _INPUT_BUDGET = {"cpu": 2**19, "cuda": 2**23}
 _COMPILED_INPUT_BUDGET = {"cpu": 2**16, "cuda": 2**23}
 _FEATURE_BUDGET = {"cpu": 2**22, "cuda": 2**26}
 _EMBEDDING_BUDGET = {"cpu": 2**16, "cuda": 2**22}
+_SENTENCES_TO_EMBED = {"cpu": 256, "cuda": 1024}
 # Each task of a gradient method holds its own copy of the weights.
 _MOST_TASKS = {"cpu": 32, "cuda": 64}
 
 
 def tasks_of_inputs(examples: int, example_shape: Sequence[int], device: torch.device, compiled: bool = False) -> int:
+    if not example_shape:  # rows of tokens cannot be mapped over
+        return 1
     budget = _COMPILED_INPUT_BUDGET if compiled else _INPUT_BUDGET
     fitting = budget[device.type] // (examples * math.prod(example_shape))
     # A power of two divides the usual numbers of tasks, so a compiled step needs one program.
@@ -32,6 +35,8 @@ def tasks_of_features(examples: int, values_per_example: int, device: torch.devi
 
 
 def examples_to_embed(example_shape: Sequence[int], device: torch.device) -> int:
+    if not example_shape:
+        return _SENTENCES_TO_EMBED[device.type]
     return max(4, _EMBEDDING_BUDGET[device.type] // math.prod(example_shape))
 
 

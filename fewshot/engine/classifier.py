@@ -31,6 +31,8 @@ class Encoder:
     def __call__(self, inputs: Tensor) -> Tensor:
         if self._embed is None:
             return inputs
+        if not inputs.is_floating_point():  # sentences, whose rounding changes with their lengths anyway
+            return self._embed(inputs)
         return torch.cat([self._embed(_filled(part, self._batch))[: len(part)] for part in inputs.split(self._batch)])
 
 

@@ -46,7 +46,7 @@ class CompiledBackward:
 
     def __init__(self, cache_dir: Path) -> None:
         self._cache_dir = cache_dir / "compiled"
-        self._programs: dict[tuple[torch.Size, float], Callable[..., Any]] = {}
+        self._programs: dict[tuple[object, ...], Callable[..., Any]] = {}
 
     @fastest_exact_products()
     def __call__(self, method: Method, episode: Episode, labels: Tensor, share: float) -> Tensor:
@@ -55,9 +55,10 @@ class CompiledBackward:
         fixed = {name: value for name, value in module.named_parameters() if not value.requires_grad}
         inputs = {name: value for name, value in vars(episode).items() if isinstance(value, Tensor)}
         arguments = _detached(parameters), _detached(fixed) | dict(module.named_buffers()), inputs, labels
-        if (labels.shape, share) not in self._programs:
-            self._programs[labels.shape, share] = self._compiled(module, episode, share, arguments)
-        loss, gradients = self._programs[labels.shape, share](*arguments)
+        kind = labels.shape, share, episode.way, episode.among
+        if kind not in self._programs:
+            self._programs[kind] = self._compiled(module, episode, share, arguments)
+        loss, gradients = self._programs[kind](*arguments)
         # Copies: a CUDA graph writes its next results to the same memory.
         for parameter, gradient in zip(parameters.values(), gradients, strict=True):
             if gradient is not None and parameter.grad is None:

@@ -11,13 +11,13 @@ from fewshot import ranks
 from fewshot.data.episode import Episode
 from fewshot.data.loader import Loader
 from fewshot.data.randomness import Indices
-from fewshot.data.sampling import Draw, Shape, draw_episodes
+from fewshot.data.sampling import Draw, FixedTask, Shape, draw_episodes
 from fewshot.data.split import Split
 from fewshot.engine import chunks
 from fewshot.engine.progress import Progress
 from fewshot.engine.signals import stop_if_asked
 from fewshot.engine.tally import Score, Tally
-from fewshot.hashing import DIGITS
+from fewshot.hashing import DIGITS, fingerprint
 from fewshot.methods.base import EmbeddingMethod, Method
 
 
@@ -65,7 +65,9 @@ class EmbeddedOnce:
                 stop_if_asked()
                 new = examples[start : start + self.batch]
                 # Always a full batch: kernels, and so rounding, may change with the batch size.
-                features = self.method.embed(self.loader.inputs(self.split, np.resize(new, self.batch)))
+                # With sentences they change with the lengths anyway.
+                filled = np.resize(new, self.batch) if self.loader.example_shape else new
+                features = self.method.embed(self.loader.inputs(self.split, filled))
                 self.table[self.loader.tensor(new)] = features[: len(new)]
                 progress.reach(start + len(new))
         self.known[examples] = True
@@ -105,6 +107,8 @@ def score(
     answers_of: int = 0,
 ) -> Score:
     split = solver.split
+    if isinstance(shape, FixedTask):
+        episodes, tasks_per_chunk = min(episodes, len(shape.support_sets)), 1
     drawn = hashlib.sha256(f"{split.content_fingerprint} {shape!r}".encode())
     tally = Tally(split, shape, episodes, answers_of, solver.loader)
     # The chunks are the same on any number of ranks, and so is the rounding.
@@ -121,4 +125,6 @@ def score(
                 progress.reach(chunk.stop)
 
     ranks.on_all(solve_own_chunks)
+    if isinstance(shape, FixedTask):  # the same, whichever other tasks the split holds
+        return tally.over_ranks(episodes_id=fingerprint([shape.fingerprint, episodes]))
     return tally.over_ranks(episodes_id=drawn.hexdigest()[:DIGITS])

@@ -1,4 +1,4 @@
-"""A frozen backbone's features in place of the images, computed once and kept on disk for every job."""
+"""A frozen backbone's features in place of the inputs, computed once and kept on disk for every job."""
 
 import contextlib
 import uuid
@@ -27,15 +27,17 @@ _BLOCK = 64
 class FeatureLoader(Loader):
     """`folder` stands for the weights, the preprocessing and the arithmetic."""
 
-    def __init__(self, images: Loader, backbone: Backbone, features: int, folder: Path) -> None:
-        self.device, self.example_shape = images.device, (features,)
-        self._image_loader, self._backbone, self._folder = images, backbone, folder
-        self._tables: dict[str, tuple[Tensor, set[int]]] = {}
+    def __init__(self, inputs: Loader, backbone: Backbone, features: int, folder: Path) -> None:
+        self.device, self.example_shape = inputs.device, (features,)
+        self._inputs, self._backbone, self._folder = inputs, backbone, folder
+        self._tables: dict[Split, tuple[Tensor, set[int]]] = {}
 
     def inputs(self, split: Split, examples: Indices) -> Tensor:
-        if split.name not in self._tables:
-            self._tables[split.name] = torch.empty((len(split), *self.example_shape), device=self.device), set()
-        table, filled = self._tables[split.name]
+        if not split.is_worth_storing:
+            return self._computed(split, examples.ravel()).unflatten(0, examples.shape)
+        if split not in self._tables:
+            self._tables[split] = torch.empty((len(split), *self.example_shape), device=self.device), set()
+        table, filled = self._tables[split]
         if missing := sorted(set(np.unique(examples // _BLOCK).tolist()) - filled):
             with Progress(f"{split.name} features", "block", len(missing)) as progress:
                 for done, block in enumerate(missing):
@@ -52,12 +54,16 @@ class FeatureLoader(Loader):
         return self.assembled(draw, self.inputs(split, draw.examples))
 
     @torch.no_grad()
+    def _computed(self, split: Split, examples: Indices) -> Tensor:
+        size = chunks.examples_to_embed(self._inputs.example_shape, self.device)
+        batches = (examples[start : start + size] for start in range(0, len(examples), size))
+        return torch.cat([self._backbone(self._inputs.inputs(split, batch)) for batch in batches])
+
     def _block(self, split: Split, places: range) -> Tensor:
         path = self._folder / split.content_fingerprint / f"{places.start}.npy"
         with contextlib.suppress(OSError, ValueError, EOFError):  # absent, or cut short
             return self.tensor(np.load(path).reshape(len(places), *self.example_shape))
-        batches = chunks.chunked(places, chunks.examples_to_embed(self._image_loader.example_shape, self.device))
-        features = torch.cat([self._backbone(self._image_loader.inputs(split, np.array(batch))) for batch in batches])
+        features = self._computed(split, np.array(places))
         partial = path.with_name(f".{uuid.uuid4().hex}.npy")
         with contextlib.suppress(OSError):  # a read-only or full cache only costs time
             path.parent.mkdir(parents=True, exist_ok=True)

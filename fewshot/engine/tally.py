@@ -18,7 +18,7 @@ class Score:
     split: str
     shape: Shape
     accuracies: np.ndarray  # one an episode
-    episodes_id: str  # equal for two scores exactly when they saw the same images under the same labels
+    episodes_id: str  # equal for two scores exactly when they saw the same examples under the same labels
     by_class: np.ndarray  # [classes, 2]: how many of its queries were answered wrongly, and rightly
     answers: np.ndarray  # [first episodes, queries]: the label that the method chose
     confidences: np.ndarray  # likewise: the softmax of that label
@@ -31,7 +31,7 @@ class Score:
 class Tally:
     def __init__(self, split: Split, shape: Shape, episodes: int, answers_of: int, loader: Loader) -> None:
         self._split, self._shape, self._loader = split, shape, loader
-        kept = (min(answers_of, episodes), shape.way * shape.query)
+        kept = (min(answers_of, episodes), shape.queries)
         with loader.device:
             self._correct = torch.zeros(episodes, dtype=torch.int64)
             self._by_class = torch.zeros(2 * len(split.classes), dtype=torch.int64)
@@ -58,5 +58,5 @@ class Tally:
                 f"The method's logits are not finite on {name} episodes at {shape}, so there is no accuracy. "
                 "If it adapts to each task, lower its inner learning rate."
             )
-        accuracies = correct / (shape.way * shape.query)
+        accuracies = correct / shape.queries
         return Score(name, shape, accuracies, episodes_id, by_class.reshape(-1, 2), *of_queries)

@@ -39,14 +39,14 @@ class Trainer:
     def __init__(
         self,
         method: Method,
-        batches: Batches,
+        batches: Batches | None,
         validate: Callable[[], float] | None,
         settings: Settings,
         checkpoints: Checkpoints,
     ) -> None:
         self.method, self.batches, self.validate = method, batches, validate
         self.settings, self.checkpoints = settings, checkpoints
-        self.steps = 0 if method.trains_on == "nothing" else settings.train.steps
+        self.steps = settings.train.steps if batches else 0
         self.parameters = [parameter for parameter in method.parameters() if parameter.requires_grad]
         self.optimizer = build_optimizer(self.parameters, settings.optimizer) if self.steps else None
         self.backward = CompiledBackward(settings.cache_dir) if settings.train.compile else eager_backward
@@ -92,6 +92,7 @@ class Trainer:
         return loss
 
     def _own_part(self) -> tuple[Tensor, float]:
+        assert self.batches is not None
         loss, own_share = torch.zeros((), device=self.batches.loader.device), 0.0
         # Backward chunk by chunk, so that memory is bounded by the chunk and not by the step.
         for episode, labels, share in self.batches.of_step(self.step):
@@ -152,6 +153,7 @@ class Trainer:
                 raise self._diverged(f"The loss is not finite ({loss}) at step {step}")
         mean = sum(losses) / len(losses)
         board.scalars(self.step, {"train/loss": mean, "train/lr": self.optimizer.param_groups[0]["lr"]})
+        board.scalars(self.step, self.method.tracked_values())
         progress.show(loss=f"{mean:.3f}")
 
     def _require_finite(self, board: Board, progress: Progress) -> None:

@@ -65,6 +65,10 @@ class Method(nn.Module, ABC):
     def before_training_step(self, progress: float) -> None:
         """For what changes as `progress` goes from 0 to 1. Keep that in a buffer, which a compiled step reads anew."""
 
+    def tracked_values(self) -> dict[str, float]:
+        """What TensorBoard should show of it in training, by name."""
+        return {}
+
     def idle_options(self) -> dict[str, str]:
         """The options that the others leave without effect, each with the reason. Typing one is an error."""
         return {}

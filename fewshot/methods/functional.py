@@ -1,6 +1,6 @@
 """A module as a function of its weights."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -21,3 +21,11 @@ def run_with(module: nn.Module, tensors: Mapping[str, Tensor], *inputs: Any) -> 
     swapped = {name: replacements[id(tensor)] for name, tensor in places.items() if id(tensor) in replacements}
     with mappable_operations(module):
         return torch.func.functional_call(module, swapped, inputs, tie_weights=False)
+
+
+def run_parts(whole: nn.Module, parts: Iterable[str], tensors: Mapping[str, Tensor], inputs: Tensor) -> Tensor:
+    """`run_with` for one submodule after the other. `tensors` are named from `whole`."""
+    for part in parts:
+        own = {name.removeprefix(f"{part}."): value for name, value in tensors.items() if name.startswith(f"{part}.")}
+        inputs = run_with(whole.get_submodule(part), own, inputs)
+    return inputs

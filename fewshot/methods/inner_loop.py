@@ -5,7 +5,7 @@ tasks at once, and autograd can differentiate through it.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -53,15 +53,19 @@ def map_tasks(solve: Callable[..., Any], *per_task: Any) -> Any:
     """Apply `solve` to each task along the leading axis of the arguments."""
     # The fused attention kernels have neither a batching rule nor a second derivative.
     with sdpa_kernel(SDPBackend.MATH):
-        if len(per_task[0]) == 1:  # a task that fills a chunk is faster unmapped
-            return _with_task_axis(solve(*(argument[0] for argument in per_task)))
+        # A task that fills a chunk is faster unmapped. Rows of tokens cannot be mapped: their lengths steer the work.
+        if len(per_task[0]) == 1 or any(each.ndim == 4 and not each.is_floating_point() for each in per_task):
+            return _stacked([solve(*own) for own in zip(*per_task, strict=True)])
         return torch.func.vmap(solve, randomness="different")(*per_task)
 
 
-def _with_task_axis(result: Any) -> Any:
-    if isinstance(result, dict):
-        return {name: _with_task_axis(value) for name, value in result.items()}
-    return tuple(map(_with_task_axis, result)) if isinstance(result, tuple) else result[None]
+def _stacked(results: Sequence[Any]) -> Any:
+    first = results[0]
+    if isinstance(first, dict):
+        return {name: _stacked([result[name] for result in results]) for name in first}
+    if isinstance(first, tuple):
+        return tuple(map(_stacked, zip(*results, strict=True)))
+    return torch.stack(list(results)) if len(results) > 1 else first[None]
 
 
 def trainable(module: nn.Module) -> Parameters:

@@ -26,6 +26,10 @@ class Setting(NamedTuple):
     way: int
     shot: int
     query: int
+    task: str = ""  # of a benchmark with fixed tasks
+
+    def __str__(self) -> str:
+        return f"{self.task} {self.shot}-shot" if self.task else f"{self.way}-way {self.shot}-shot"
 
 
 @dataclass(frozen=True)
@@ -101,10 +105,13 @@ def _read(folder: Path) -> Run:
     for row, accuracies in zip(rows, read_accuracies(folder, [row["episodes"] for row in rows]), strict=True):
         if len(accuracies) < 2 or not math.isclose(accuracies.mean(), row["accuracy"], abs_tol=1e-9):
             raise UsageError(f"{layout.EPISODES} does not give the figures of {layout.RESULTS}.")
-        setting = Setting(str(row["split"]), int(row["way"]), int(row["shot"]), int(row["query"]))
+        setting = Setting(
+            str(row["split"]), int(row["way"]), int(row["shot"]), int(row["query"]), str(row.get("task", ""))
+        )
         scores[setting] = Scores(accuracies, str(row["episodes_id"]))
     facts = {key: str(results[key]) for key in ("dataset", "method", "backbone")} | {
-        "dataset": config.settings.data_name,
+        # dataset=hybrid ends in the same test, and belongs in the same table.
+        "dataset": "leopard" if any(setting.task for setting in scores) else config.settings.data_name,
         "data": str(results["data"]["fingerprint"]),
         "transductive": bool(results["transductive"]),
         "pretrained": str(results["pretrained"] or ""),

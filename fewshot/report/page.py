@@ -77,7 +77,7 @@ def _mistakes(sections: Sequence[Section]) -> Iterator[str]:
     rows = [(section, row) for section in sections for row in section.rows]
     for section, row in rows[:_MOST_PICTURES]:
         run, first = next((run, s) for run in row.runs if (s := next(iter(run.scores))).split == section.split)
-        yield _tag("h3", f"{section.title}. {section.name_of(row)}, {first.way}-way {first.shot}-shot")
+        yield _tag("h3", f"{section.title}. {section.name_of(row)}, {first}")
         yield _tag("p", "Hardest classes: " + ", ".join(f"{name} ({accuracy:.0%})" for name, accuracy in run.hardest))
         yield _picture(run)
 

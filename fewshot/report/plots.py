@@ -57,15 +57,19 @@ def plots_of(sections: Sequence[Section]) -> Iterator[Plot]:
             for place, (section, row) in enumerate(rows[:_MOST_LINES])
         ]
         about = dataset + f" (the first {_MOST_LINES} of {len(rows)} rows)" * (len(rows) > _MOST_LINES)
-        stem = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '_', dataset)[:40]}"
+        stem = f"{number}-{_safe(dataset)}"
 
         if lines := _over_seeds(methods, lambda run: run.learning):
             yield _plot(f"{stem}-learning", f"{about}: validation in training", "training step", lines)
-        for (way, query), lines in _by_shots(methods, split).items():
-            title = f"{about}: {way}-way on the {split} classes, with 95% intervals"
-            yield _plot(f"{stem}-{way}way-{query}query", title, "shots", lines)
+        for (task, way, query), lines in _by_shots(methods, split).items():
+            title = f"{about}: {task or f'{way}-way'} on the {split} classes, with 95% intervals"
+            yield _plot(f"{stem}-{f'{_safe(task)}-' * bool(task)}{way}way-{query}query", title, "shots", lines)
         if lines := _over_seeds(methods, lambda run: run.adaptation):
             yield _plot(f"{stem}-adaptation", f"{about}: adaptation to a validation task", "gradient steps", lines)
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "_", name)[:40]
 
 
 def _over_seeds(methods: Sequence[_Method], curve_of: Callable[[Run], Curve]) -> list[_Line]:
@@ -81,14 +85,14 @@ def _over_seeds(methods: Sequence[_Method], curve_of: Callable[[Run], Curve]) ->
     return lines
 
 
-def _by_shots(methods: Sequence[_Method], split: str) -> dict[tuple[int, int], list[_Line]]:
+def _by_shots(methods: Sequence[_Method], split: str) -> dict[tuple[str, int, int], list[_Line]]:
     lines = defaultdict(list)
     for method in methods:
         points = defaultdict(list)
         for setting, figure in method.row.figures.items():
             if setting.split == split:
                 band = figure.accuracy - figure.ci95, figure.accuracy + figure.ci95
-                points[setting.way, setting.query].append((setting.shot, figure.accuracy, *band))
+                points[setting.task, setting.way, setting.query].append((setting.shot, figure.accuracy, *band))
         for key, own in points.items():
             lines[key].append((method, np.array(sorted(own))))
     return dict(sorted(lines.items()))

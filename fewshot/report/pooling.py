@@ -13,6 +13,7 @@ import numpy as np
 from fewshot.config.flat import WHERE_AND_HOW
 from fewshot.report.gather import Run, Setting, Skipped
 from fewshot.reporting.statistics import ci95
+from fewshot.reporting.tables import setting_name
 
 # These pick which figures a run has, and change none of them.
 _WHICH_FIGURES = {"eval.ways", "eval.shots", "eval.query", "eval.episodes", "eval.split", "eval.per_query"}
@@ -93,7 +94,7 @@ def unused(configurations: Iterable[Configuration]) -> Iterator[Skipped]:
             settings_by_reason = defaultdict(list)
             for setting in run.scores:
                 if reason := _why_unused(run, setting, configuration.figures[setting]):
-                    settings_by_reason[reason].append(f"{setting.split} {setting.way}w{setting.shot}s")
+                    settings_by_reason[reason].append(f"{setting.split} {setting_name(setting._asdict())}")
             for reason, settings in settings_by_reason.items():
                 yield Skipped(run.folder, f"{', '.join(settings)}: {reason}")
 

@@ -27,7 +27,8 @@ class Ranking:
 
     @cached_property
     def columns(self) -> dict[Setting, Comparison]:
-        settings = sorted({setting for row in self.rows for setting in row.figures if setting.split == self.split})
+        scored = {setting for row in self.rows for setting in row.figures if setting.split == self.split}
+        settings = sorted(scored, key=lambda setting: (setting.task, setting))
         return {s: Comparison({row: row.figures[s] for row in self.rows if s in row.figures}) for s in settings}
 
 

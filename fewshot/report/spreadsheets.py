@@ -17,13 +17,13 @@ def write_figures(path: Path, sections: Sequence[Section]) -> None:
     """A row for each configuration and setting, and a column for each key that varied."""
     apart = {key for section in sections for key in section.told_apart_by}
     keys = sorted({*apart, *(key for s in sections for sweep in s.sweeps for key in sweep.varied)} - {*_FACTS})
-    columns = [*_FACTS, *keys, *_SETTING, *_FIGURE, *_CHOICE, "notes", "runs"]
+    columns = [*_FACTS, *keys, *_SETTING, *_FIGURE, *_CHOICE, "notes", "runs", "task"]
     write_rows(path, columns, (row for section in sections for row in _figures(section, keys)))
 
 
 def write_gaps(path: Path, sections: Sequence[Section]) -> None:
     """A row for each pair in each column, within the main tables and across them."""
-    write_rows(path, ["table", *_SETTING, "first", "second", "gap", "ci95", "significant"], _gaps(sections))
+    write_rows(path, ["table", *_SETTING, "first", "second", "gap", "ci95", "significant", "task"], _gaps(sections))
 
 
 def _gaps(sections: Sequence[Section]) -> Iterator[list[object]]:
@@ -35,7 +35,7 @@ def _gaps(sections: Sequence[Section]) -> Iterator[list[object]]:
             for one, other, gap in column.gaps():
                 if isinstance(ranking, Section) or section_of[one] is not section_of[other]:
                     figures = gap.size, gap.half_width, gap.is_significant
-                    yield [ranking.title, *setting, names[one], names[other], *figures]
+                    yield [ranking.title, *setting[: len(_SETTING)], names[one], names[other], *figures, setting.task]
 
 
 def _figures(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:
@@ -48,10 +48,11 @@ def _figures(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:
                     stands = row in section.candidates
                     yield [
                         *labels,
-                        *setting,
+                        *setting[: len(_SETTING)],
                         *(len(figure.accuracies), len(figure.runs), figure.accuracy, figure.ci95, figure.seed_sd),
                         *(published(row, setting), figure.episodes_id, group.validation.get(row), stands),
                         stands and section.columns[setting].is_among_the_best(row),
                         row.values["notes"],
                         "; ".join(str(run.folder) for run in figure.runs),
+                        setting.task,
                     ]

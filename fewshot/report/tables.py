@@ -142,4 +142,4 @@ def _gaps(
 
 def _column_names(ranking: Ranking) -> list[str]:
     queries_differ = len({setting.query for setting in ranking.columns}) > 1
-    return [f"{s.way}-way {s.shot}-shot{f' {s.query}-query' * queries_differ}" for s in ranking.columns]
+    return [f"{s}{f' {s.query}-query' * (queries_differ and not s.task)}" for s in ranking.columns]

@@ -10,7 +10,7 @@ def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> str:
 
 
 def setting_name(row: Mapping[str, Any]) -> str:
-    return f"{row['way']}w{row['shot']}s"
+    return f"{row['task']} {row['shot']}-shot" if row.get("task") else f"{row['way']}w{row['shot']}s"
 
 
 def percent_with_interval(row: Mapping[str, Any]) -> str:
@@ -23,12 +23,16 @@ def results_table(results: Mapping[str, Any]) -> str:
         f"{results['method']} on {results['dataset']} "
         f"({results['backbone']}, {kind}, seed {results['seed']}, step {results['step']})"
     )
-    tables = [_accuracies(results["results"], ["split", "way", "shot", "query", "episodes"])]
+    tables = [_accuracies(results["results"], ["split", "task", "way", "shot", "query", "episodes"])]
     if results.get("appearances"):
         tables.append(_accuracies(results["appearances"], ["split", "way", "appearance", "streams"]))
     return "\n".join([title, *tables, *results["notes"]])
 
 
 def _accuracies(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
-    cells = [[*(str(row[column]) for column in columns), percent_with_interval(row)] for row in rows]
-    return aligned([[*columns, "accuracy % ± 95% interval"], *cells])
+    columns = [column for column in columns if column in rows[0]]
+    lines = [[*columns, "accuracy % ± 95% interval", *["sd"] * ("sd" in rows[0])]]
+    for row in rows:
+        spread = [f"{100 * row['sd']:.2f}"] if "sd" in row else []
+        lines.append([*(str(row[column]) for column in columns), percent_with_interval(row), *spread])
+    return aligned(lines)

@@ -1,4 +1,4 @@
-"""`data.json`: what a training run's weights expect as input, and which classes and images they have met."""
+"""`data.json`: what a training run's weights expect as input, and which classes and examples they have met."""
 
 import base64
 import json
@@ -10,6 +10,7 @@ import numpy as np
 
 from fewshot.config.options import checked_options
 from fewshot.data.preprocessing import Preprocessing
+from fewshot.data.text.encoder import EncoderRecord
 from fewshot.errors import UsageError
 from fewshot.runs.atomic import write_atomically
 from fewshot.runs.formats import FORMAT, require_known_format
@@ -19,7 +20,7 @@ from fewshot.runs.layout import DATA
 @dataclass(frozen=True, kw_only=True)
 class Seen:
     classes: tuple[str, ...] = ()
-    images: str = ""  # an 8-byte hash of each, in base64
+    images: str = ""  # or sentences: an 8-byte hash of each, in base64
 
     @staticmethod
     def of(classes: Iterable[str], image_ids: np.ndarray) -> "Seen":
@@ -36,13 +37,14 @@ class Seen:
 
 @dataclass(frozen=True, kw_only=True)
 class DataRecord:
-    preprocessing: Preprocessing
+    preprocessing: Preprocessing | None  # None for text
     train_classes: int  # rotations included
     pretrained: str | None
     train: Seen
     val: Seen | None = None
     test: Seen | None = None
     met_earlier: Seen | None = None  # in other data, by the runs behind `backbone.init_from`
+    encoder: EncoderRecord | None = None  # for text
 
     @property
     def met(self) -> Seen:

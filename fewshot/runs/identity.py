@@ -8,12 +8,12 @@ from fewshot.config.component import backbone_use, component
 from fewshot.config.flat import WHERE_AND_HOW, flattened
 from fewshot.config.options import without_defaults
 from fewshot.config.schema import BackboneUse, Settings
-from fewshot.data.dataset import ImageDataset
+from fewshot.data.base import Dataset
 from fewshot.hashing import fingerprint
 from fewshot.methods.base import Method
 from fewshot.runs.stored_config import StoredConfig
 
-_COMPONENTS = {"method": Method, "dataset": ImageDataset, "backbone": Backbone}
+_COMPONENTS = {"method": Method, "dataset": Dataset, "backbone": Backbone}
 
 
 def identity(config: StoredConfig) -> dict[str, Any]:

@@ -24,6 +24,7 @@ def in_training(peer_loss: peers.MetaLoss, overrides: Sequence[str]) -> float:
     dtype = torch.float32 if settings.train.compile else torch.float64
     method, network = experiment.method.to(dtype).train(), _twin(experiment).to(dtype)
     trainer, ours, theirs = trainer_of(experiment), [], []
+    assert trainer.batches
     for episode, labels, share in trainer.batches.of_step(0):
         episode = replace(episode, support=episode.support.to(dtype), query=episode.query.to(dtype))
         ours.append(trainer.backward(method, episode, labels, share))

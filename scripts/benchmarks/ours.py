@@ -8,7 +8,7 @@ import torch
 
 from benchmarks.side import Work
 from fewshot.commands.experiment import Experiment, build_experiment
-from fewshot.commands.train import training_batches
+from fewshot.commands.training_batches import training_batches
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
 from fewshot.config.schema import Settings

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 import fewshot
 from fewshot.backbones.dinov2 import DINOv2
 from fewshot.backbones.timm_model import Timm
-from fewshot.commands.train import training_batches
+from fewshot.commands.training_batches import training_batches
 from fewshot.data.sampling import Shape, draw_episodes
 from tests.support import METHODS, checkpoint_of, coloured_classes, experiment_of, in_float64, noise, save_image
 

@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import fewshot
 from fewshot.commands import scoring, validation
-from fewshot.commands.train import training_batches
+from fewshot.commands.training_batches import training_batches
 from tests.support import SMALL_DATA, TINY, assert_identical, checkpoint_of, experiment_of
 
 

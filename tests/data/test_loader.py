@@ -1,19 +1,25 @@
 import numpy as np
 import torch
 
-from fewshot.data.dataset import Data
+from fewshot.data.cache import Decoded
+from fewshot.data.dataset import ImageData
 from fewshot.data.datasets.cifar_fs import CifarFS
-from fewshot.data.loader import Loader
+from fewshot.data.loader import ImageLoader
 from fewshot.data.sampling import Shape, draw_episodes
 from tests.support import noise, split_of
 
 DATASET = CifarFS(image_size=8)
 
 
+def loader_of(pixels):
+    parts = {"preprocessing": DATASET.preprocessing(), "images": Decoded(pixels, {}, {}, {})}
+    return ImageLoader(ImageData(dataset=DATASET, layout="", splits={}, caveats=[], **parts), torch.device("cpu"))
+
+
 def test_an_episode_holds_the_drawn_images_turned_and_normalised():
     pixels = np.stack([noise(seed) for seed in range(12)])
     split = split_of([4, 4, 4], rotations=True)
-    loader = Loader(Data(DATASET, DATASET.preprocessing(), "", pixels, {}, [], list, list), torch.device("cpu"))
+    loader = loader_of(pixels)
     draw = draw_episodes(split, Shape(12, 1, 2), 0, range(2))
     episode, query_labels = loader.episode(split, draw)
 
@@ -27,6 +33,6 @@ def test_an_episode_holds_the_drawn_images_turned_and_normalised():
 
 def test_the_query_labels_cannot_be_reached_from_an_episode():
     split = split_of([4, 4, 4])
-    data = Data(DATASET, DATASET.preprocessing(), "", np.zeros((12, 8, 8, 3), np.uint8), {}, [], list, list)
-    episode, _ = Loader(data, torch.device("cpu")).episode(split, draw_episodes(split, Shape(3, 1, 2), 0, range(1)))
+    loader = loader_of(np.zeros((12, 8, 8, 3), np.uint8))
+    episode, _ = loader.episode(split, draw_episodes(split, Shape(3, 1, 2), 0, range(1)))
     assert episode.support_labels.untyped_storage().nbytes() == 3 * 8

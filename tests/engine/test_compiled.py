@@ -8,7 +8,7 @@ from torch import nn
 
 import fewshot
 from fewshot.backbones.base import Backbone
-from fewshot.commands.train import training_batches
+from fewshot.commands.training_batches import training_batches
 from fewshot.engine.compiled import CompiledBackward, eager_backward
 from fewshot.methods.base import Setup
 from fewshot.methods.optimization.maml import MAML

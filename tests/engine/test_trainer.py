@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import fewshot
-from fewshot.commands.train import training_batches
+from fewshot.commands.training_batches import training_batches
 from fewshot.config.schema import ScheduleSettings
 from fewshot.engine.optimization import rate_factor
 from fewshot.engine.trainer import Trainer

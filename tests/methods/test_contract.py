@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import fewshot
-from fewshot.commands.train import training_batches
+from fewshot.commands.training_batches import training_batches
 from fewshot.data.sampling import Shape, draw_episodes
 from fewshot.engine.evaluator import evaluate
 from fewshot.runs.folder import checkpoints_of

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -76,7 +77,7 @@ class Finetune(Pretrained):
     def forward(self, episode: Episode) -> Tensor:
         if self.embeds_once:
             return super().forward(episode)
-        weights = self._first_weights(episode.embedded(self.embed))
+        weights = self._first_weights(replace(episode, query=episode.query[:, :0]).embedded(self.embed))
         return self._fit(episode, weights, trainable(self.backbone), partial(run_with, self.backbone))
 
     def _first_weights(self, features: Episode) -> Tensor:

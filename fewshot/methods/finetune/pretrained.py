@@ -10,7 +10,10 @@ from fewshot.methods.finetune.heads import Head, random_weight
 
 
 class Pretrained(EmbeddingMethod):
-    """Trains the backbone under an ordinary classifier of all training classes, which testing never uses."""
+    """Trains the backbone under an ordinary classifier of all training classes, which testing never uses.
+
+    Where the data joins several sets, each has a softmax of its own: that is multi-task training.
+    """
 
     def __init__(self, backbone: Backbone, setup: Setup, head: Head) -> None:
         super().__init__(backbone, setup)
@@ -20,4 +23,5 @@ class Pretrained(EmbeddingMethod):
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         logits = self.head(dict(self.pretraining), self.embed(episode.query.flatten(0, 1)))
-        return F.cross_entropy(logits, query_labels.flatten())
+        among = episode.among or range(logits.shape[1])
+        return F.cross_entropy(logits[:, among.start : among.stop], query_labels.flatten() - among.start)

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import TaskNorm, use_task_norms
 from fewshot.methods.base import Method, Setup
-from fewshot.methods.functional import run_with
+from fewshot.methods.functional import run_parts
 from fewshot.methods.inner_loop import Parameters, trainable
 
 
@@ -46,10 +46,7 @@ class Learner(Method):
 
     def logits(self, parameters: Parameters, inputs: Tensor) -> Tensor:
         """[examples, way] with `parameters` in place of the method's own, normalised by the inputs' statistics."""
-        for part in ("backbone", "head"):
-            own = {name.removeprefix(f"{part}."): v for name, v in parameters.items() if name.startswith(f"{part}.")}
-            inputs = run_with(self.get_submodule(part), own, inputs)
-        return inputs
+        return run_parts(self, ("backbone", "head"), parameters, inputs)
 
     def query_logits(self, parameters: Parameters, support: Tensor, query: Tensor) -> Tensor:
         """Unless the method is transductive, the queries are normalised by the support set's statistics alone."""

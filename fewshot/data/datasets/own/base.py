@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from fewshot.config.options import Count, Natural
+from fewshot.data.class_split import drawn_splits
 from fewshot.data.dataset import ImageDataset, ImageSize
 from fewshot.data.own_files import SPLIT_NAMES
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.source import Source, files_source
 from fewshot.errors import UsageError, first_few
-from fewshot.hashing import fingerprint
 
 _USUAL_SIZE = 84
-_USUAL_WAY = 5
-_TEST_SHARE, _VAL_SHARE = 0.2, 0.16  # as in Mini-ImageNet
 
 
 class Listed(NamedTuple):
@@ -66,7 +64,10 @@ class OwnImages(ImageDataset):
         if not names:
             largest = max(map(len, self._files.values()))
             raise UsageError(f"dataset.min_images leaves no class: the largest has {largest} images. Lower it.")
-        splits = self._given_splits(names) if self._is_split_given() else self._drawn_splits(names)
+        if self._is_split_given():
+            splits = self._given_splits(names)
+        else:
+            splits = drawn_splits(names, self.test_classes, self.val_classes, self.split_seed)
         return {split: splits[split] for split in ("train", "val", "test") if splits.get(split)}
 
     def caveats(self, source: Source, counts: Mapping[str, int]) -> list[str]:
@@ -118,21 +119,3 @@ class OwnImages(ImageDataset):
                 "that training never saw.\ndataset.resplit=true pools the images, and splits them by class."
             )
         return {split: sorted(name for name in names if split in homes[name]) for split in set(SPLIT_NAMES.values())}
-
-    def _drawn_splits(self, names: set[str]) -> dict[str, list[str]]:
-        """Ordered by a hash of each name, so that one more class moves few others."""
-        order = sorted(names, key=lambda name: fingerprint(["class split", self.split_seed, name]))
-        test, val = self.test_classes, self.val_classes
-        if test is None:
-            has_two_splits = len(order) - (val or 0) >= 2 * _USUAL_WAY or val is not None
-            test = max(_USUAL_WAY, round(_TEST_SHARE * len(order))) if has_two_splits else len(order)
-            test = min(test, len(order))
-        if val is None:
-            val = max(_USUAL_WAY, round(_VAL_SHARE * len(order)))
-            val *= len(order) - test - val >= _USUAL_WAY
-        if test + val > len(order):
-            raise UsageError(
-                f"There are {len(order)} classes, too few for {test} to test and {val} to validate on. "
-                "Lower dataset.test_classes or dataset.val_classes."
-            )
-        return {"test": order[:test], "val": order[test : test + val], "train": order[test + val :]}

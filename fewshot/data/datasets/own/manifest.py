@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from fewshot.data.class_split import tell_of_near_labels
 from fewshot.data.datasets.own.base import Listed, OwnImages
 from fewshot.data.own_files import SPLIT_NAMES, class_name
 from fewshot.data.table import Row, read_columns
 from fewshot.errors import UsageError, first_few
-from fewshot.logs import log
 
 _USUAL_SPLIT_COLUMN = "split"
 
@@ -43,7 +43,7 @@ class Manifest(OwnImages):
                 "Paths start from the CSV's folder, or from dataset.image_dir."
             )
         listed = [image for _, image in seen.values()]
-        _tell_of_near_labels({image.label for image in listed})
+        tell_of_near_labels(image.label for image in listed)
         return listed
 
     def _image(self, root: Path, row: Row, has_splits: bool) -> Listed:
@@ -58,12 +58,3 @@ class Manifest(OwnImages):
             )
         file = (self.image_dir or root.parent) / path.replace("\\", "/")  # as Windows writes it
         return Listed(file, class_name(label), SPLIT_NAMES[split.lower()] if has_splits else None)
-
-
-def _tell_of_near_labels(labels: set[str]) -> None:
-    """'a' and 'A' may be two letters, and 'cat' and 'Cat' a slip."""
-    spellings: dict[str, list[str]] = {}
-    for label in sorted(labels):
-        spellings.setdefault(label.casefold(), []).append(label)
-    if near := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
-        log.info("Labels that differ only in case are different classes: %s", first_few(near))

@@ -1,0 +1,130 @@
+"""Any BERT-like encoder of Hugging Face's `transformers` (Wolf et al. 2020)."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fewshot import weights
+from fewshot.backbones.base import TextBackbone
+from fewshot.backbones.published_encoder import published_encoder
+from fewshot.config.options import Bound
+from fewshot.data.text.encoder import EncoderRecord, Pooling
+from fewshot.data.text.sentences import MASK, Sentence, tidy
+from fewshot.errors import UsageError, first_few
+
+TokenCount = Annotated[int, Bound(lambda count: count >= 8, "at least 8")]
+_TOKENS_AT_ONCE = {"cpu": 2**11, "cuda": 2**15}
+_MOST_CHARACTERS_A_TOKEN = 100
+_OF_ATTENTION = re.compile(r"attention|attn|sa_layer_norm")
+# Plain attention has a second derivative, and keeps a config from naming a kernel to download.
+_PLAIN: dict[str, Any] = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
+
+
+class Transformer(TextBackbone):
+    """The features are the last layer's first token, or its mean over the tokens. BERT's pooler is left out."""
+
+    def __init__(
+        self, record: EncoderRecord | None, *, name: str, pooling: Pooling | None = None, max_tokens: TokenCount = 128
+    ) -> None:
+        super().__init__()
+        weights.require_extra("transformers")
+        from tokenizers import Tokenizer
+        from transformers import AutoConfig, AutoModel
+
+        self.pretrained: str = name
+        with _quietly(), weights.loading(name, is_stored=record is not None):
+            self.record = record or published_encoder(name, pooling)
+            self._config = AutoConfig.for_model(**json.loads(self.record.config))
+            self._adopt(AutoModel.from_config(self._config, **_PLAIN))
+            self._tokenizer = Tokenizer.from_str(self.record.tokenizer)
+        # RoBERTa and its kin count positions from behind the padding token's id.
+        first_position = getattr(getattr(self.network, "embeddings", None), "padding_idx", -1) + 1
+        self.max_tokens = min(max_tokens, getattr(self._config, "max_position_embeddings", max_tokens) - first_position)
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(self.max_tokens)
+
+    def load_pretrained(self) -> None:
+        from transformers import AutoModel
+
+        with _quietly(), weights.loading(self.pretrained):
+            network, told = AutoModel.from_pretrained(
+                self.pretrained, config=self._config, output_loading_info=True, **_PLAIN
+            )
+        if missing := sorted(name for name in told["missing_keys"] if not name.startswith("pooler")):
+            raise UsageError(f"backbone.name={self.pretrained} has no weights for {first_few(missing, 3)}.")
+        self._adopt(network)
+
+    def tokenize(self, sentences: Sequence[Sentence]) -> Tensor:
+        def text(raw: str) -> str:
+            return tidy(raw[: self.max_tokens * _MOST_CHARACTERS_A_TOKEN]).replace(MASK, self.record.mask_token)
+
+        encoded = [self._tokenizer.encode(text(each.text), text(each.second) or None) for each in sentences]
+        rows = np.zeros((len(encoded), 2, max(map(len, encoded))), np.int64)
+        for row, tokens in zip(rows, encoded, strict=True):
+            row[:, : len(tokens)] = tokens.ids, np.add(tokens.type_ids, 1)
+        return torch.from_numpy(rows)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Sentences of like length go through together, each group with just the padding that it needs."""
+        lengths, order = (inputs[:, 1] > 0).sum(-1).sort(descending=True, stable=True)
+        features, start = [], 0
+        while start < len(inputs):
+            length = int(lengths[start])
+            group = order[start : start + max(1, _TOKENS_AT_ONCE[inputs.device.type] // length)]
+            features.append(self._pooled(*inputs[group, :, :length].unbind(1)))
+            start += len(group)
+        return torch.cat(features)[order.argsort()]
+
+    def parameter_blocks(self) -> list[list[nn.Parameter]]:
+        """The embeddings, then each layer. What follows the layers goes with the last."""
+        blocks: list[list[nn.Parameter]] = [[], *([] for _ in self._layers())]
+        homes = {value: place for place, layer in enumerate(self._layers(), 1) for value in layer.parameters()}
+        place = 0
+        for parameter in self.parameters():
+            place = homes.get(parameter, place)
+            blocks[place].append(parameter)
+        return blocks
+
+    def feed_forward_parameters(self) -> list[nn.Parameter]:
+        named = (pair for layer in self._layers() for pair in layer.named_parameters())
+        return [parameter for name, parameter in named if not _OF_ATTENTION.search(name)]
+
+    def _pooled(self, ids: Tensor, segments: Tensor) -> Tensor:
+        present = segments > 0
+        types = {"token_type_ids": (segments == 2).long()} if getattr(self._config, "type_vocab_size", 0) > 1 else {}
+        states = self.network(input_ids=ids, attention_mask=present.long(), **types)[0]
+        shares = (present / present.sum(-1, keepdim=True))[..., None]
+        # Copied out, or a view of the first token would keep all the others in memory.
+        pooled = states[:, 0].clone() if self.record.pooling == "cls" else (states * shares).sum(1)
+        return F.normalize(pooled, dim=-1) if self.record.unit_length else pooled
+
+    def _layers(self) -> nn.ModuleList:
+        return next(module for module in self.network.modules() if isinstance(module, nn.ModuleList))
+
+    def _adopt(self, network: Any) -> None:
+        if hasattr(network, "pooler"):
+            network.pooler = None
+        self.network = network
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The library lists the pretraining head's unused weights as a warning."""
+    from transformers.utils import logging
+
+    level, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if had_bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,64 @@
+"""What data sets of images and of text have in common, before and after loading."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from fewshot.data.mixture import Mixture
+from fewshot.data.sampling import FixedTask
+from fewshot.data.split import Split
+from fewshot.hashing import fingerprint
+
+
+class Dataset:
+    public_name: ClassVar[str] = "ImageDataset"  # the class that a user's own builds on
+    usual_ways: ClassVar[tuple[int, ...]] = (5,)
+    usual_shots: ClassVar[tuple[int, ...]] = (1, 5)
+    # A published data set, whose few repeated examples are part of it.
+    is_benchmark: ClassVar[bool] = False
+    # Whether it never has anything to train on, so that `train` only tests.
+    only_tests: ClassVar[bool] = False
+    # The options, besides `image_size`, that only `preprocessing` reads.
+    preprocessing_options: ClassVar[tuple[str, ...]] = ()
+
+    def idle_options(self) -> dict[str, str]:
+        """The options that have no effect on this copy, each with the reason. Typing one is an error."""
+        return {}
+
+    def cure_for_small_classes(self, needed: int) -> str:
+        """A sentence to add to the message that some classes have fewer than `needed` examples."""
+        return ""
+
+    def cure_for_few_classes(self) -> str:
+        """Likewise where a split has too few classes."""
+        return ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data(ABC):
+    dataset: Dataset
+    layout: str
+    splits: dict[str, Split]
+    caveats: list[str]
+    mixture: Mixture | None = None  # where training does not simply draw from the training split
+    fixed_tasks: dict[str, list[FixedTask]] = field(default_factory=dict)  # by split, in place of random episodes
+
+    noun: ClassVar[str]  # for one example
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint({name: split.content_fingerprint for name, split in self.splits.items()})
+
+    @property
+    def train_classes(self) -> int:
+        return len(self.splits["train"].classes) if "train" in self.splits else 0
+
+    @abstractmethod
+    def ids(self, split: Split) -> np.ndarray:
+        """A hash of each example, as uint64, by which other data sets can be seen to hold it too."""
+
+    @abstractmethod
+    def origins(self, split: Split) -> list[str]:
+        """How a person would know each example: by its file, or by its text."""

@@ -1,0 +1,47 @@
+"""Sentences as a caller gives them, in a table or as strings."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fewshot.data.class_split import tell_of_near_labels
+from fewshot.data.table import TABLE_SUFFIXES
+from fewshot.data.text.sentences import Columns, Sentence
+from fewshot.errors import UsageError
+
+
+def support_sentences(support: Any, columns: Columns) -> list[Sentence]:
+    """The classes are mixed, as they are in training. A few methods depend on the order."""
+    classes: dict[str, list[Sentence]] = {}
+    if isinstance(support, Mapping):
+        for name, given in support.items():
+            classes[str(name)] = [replace(each, class_name=str(name)) for each in sentences_of(given, columns)]
+            if not classes[str(name)]:
+                raise UsageError(f"The support class '{name}' has no sentence.")
+    elif isinstance(support, str | PathLike):
+        for sentence in columns.read(Path(support).expanduser()):
+            classes.setdefault(sentence.class_name, []).append(sentence)
+    else:
+        raise UsageError("The support must be a table, or a dictionary from class names to sentences.")
+    tell_of_near_labels(classes)
+    placed = [(place, sentence) for name in sorted(classes) for place, sentence in enumerate(classes[name])]
+    return [sentence for _, sentence in sorted(placed, key=lambda pair: pair[0])]
+
+
+def sentences_of(given: Any, columns: Columns) -> list[Sentence]:
+    """A table, one sentence, or several; among several, a tuple of two is a pair."""
+    if isinstance(given, PathLike) or (isinstance(given, str) and given.lower().endswith(TABLE_SUFFIXES)):
+        if not (sentences := columns.read(Path(given).expanduser(), labelled=False)):
+            raise UsageError(f"There is no sentence in {given}.")
+        return sentences
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [_sentence(number, each) for number, each in enumerate(several)]
+
+
+def _sentence(number: int, given: Any) -> Sentence:
+    parts = given if isinstance(given, tuple | list) and len(given) == 2 else [given]
+    if not all(isinstance(part, str) and part.strip() for part in parts):
+        raise UsageError(f"The sentence number {number} must be text, or a pair of texts, and not {given!r:.80}.")
+    return Sentence(*(part.encode(errors="replace").decode() for part in parts))
