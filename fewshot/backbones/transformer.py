@@ -20,7 +20,8 @@ from fewshot.data.text.sentences import MASK, Sentence, tidy
 from fewshot.errors import UsageError, first_few
 
 TokenCount = Annotated[int, Bound(lambda count: count >= 8, "at least 8")]
-_TOKENS_AT_ONCE = {"cpu": 2**11, "cuda": 2**15}
+_TOKENS_AT_ONCE = {"cpu": (2**8, 2**11), "cuda": (2**13, 2**15)}  # the fewest worth a pass of their own, and the most
+_LEAST_FILLED = 0.75
 _MOST_CHARACTERS_A_TOKEN = 100
 _OF_ATTENTION = re.compile(r"attention|attn|sa_layer_norm")
 # Plain attention has a second derivative, and keeps a config from naming a kernel to download.
@@ -74,12 +75,8 @@ class Transformer(TextBackbone):
     def forward(self, inputs: Tensor) -> Tensor:
         """Sentences of like length go through together, each group with just the padding that it needs."""
         lengths, order = (inputs[:, 1] > 0).sum(-1).sort(descending=True, stable=True)
-        features, start = [], 0
-        while start < len(inputs):
-            length = int(lengths[start])
-            group = order[start : start + max(1, _TOKENS_AT_ONCE[inputs.device.type] // length)]
-            features.append(self._pooled(*inputs[group, :, :length].unbind(1)))
-            start += len(group)
+        groups = _groups(lengths.tolist(), *_TOKENS_AT_ONCE[inputs.device.type])
+        features = [self._pooled(*inputs[order[group], :, :length].unbind(1)) for group, length in groups]
         return torch.cat(features)[order.argsort()]
 
     def parameter_blocks(self) -> list[list[nn.Parameter]]:
@@ -112,6 +109,18 @@ class Transformer(TextBackbone):
         if hasattr(network, "pooler"):
             network.pooler = None
         self.network = network
+
+
+def _groups(lengths: list[int], fewest: int, most: int) -> Iterator[tuple[slice, int]]:
+    """Runs of the falling `lengths`, each with its longest."""
+    start = 0
+    for end, length in enumerate(lengths):
+        longest = lengths[start]
+        tokens = (end - start) * longest
+        if tokens >= most or (tokens >= fewest and length < _LEAST_FILLED * longest):
+            yield slice(start, end), longest
+            start = end
+    yield slice(start, None), lengths[start]
 
 
 @contextmanager

@@ -62,10 +62,10 @@ def on(folders, tmp_path, monkeypatch):
 def test_the_features_are_timms_own_after_its_own_transform(on, folders, name):
     save_image(Path("photos/class0/wide.png"), noise(0, 90)[:50])
     experiment = experiment_of(*on(name), "dataset.test_classes=10")
-    split, origins = experiment.data.splits["test"], experiment.data.origins()
+    split = experiment.data.splits["test"]
     network = timm.create_model(f"local-dir:{folders / name}", pretrained=True, num_classes=0).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
-    expected = network(torch.stack([transform(Image.open(origins[row])) for row in split.rows[:7]]))
+    expected = network(torch.stack([transform(Image.open(path)) for path in experiment.data.origins(split)[:7]]))
     torch.testing.assert_close(experiment.loader.inputs(split, torch.arange(7).numpy()), expected, rtol=0, atol=5e-3)
     assert experiment.method.backbone.feature_map(torch.zeros(2, 3, 32, 32)).ndim == 4
 

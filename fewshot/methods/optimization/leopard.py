@@ -69,12 +69,12 @@ class Leopard(Method):
         return {} if self.test_steps is None else {"test_epochs": "method.test_inner_steps is set"}
 
     def tracked_values(self) -> dict[str, float]:
-        rates = self.rates.clamp(*_RATE_LIMITS).tolist()
+        rates = self._limited_rates().tolist()
         return {f"inner_rate/{layer}": rate for layer, rate in zip(self.layers, rates, strict=True)}
 
     @torch.no_grad()
     def before_training_step(self, progress: float) -> None:
-        self.rates.clamp_(*_RATE_LIMITS)  # beyond a limit a rate would have no gradient, and never come back
+        self.rates.clamp_(*_RATE_LIMITS)
 
     def forward(self, episode: Episode) -> Tensor:
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
@@ -115,7 +115,7 @@ class Leopard(Method):
         self, parameters: Parameters, batches: list[Batch], steps: range, factor: Callable[[int], float] = lambda _: 1
     ) -> Parameters:
         def rates(step: int) -> Parameters:
-            by_layer = factor(step) * self.rates.clamp(*_RATE_LIMITS)
+            by_layer = factor(step) * self._limited_rates()
             return {name: rate for names, rate in zip(self.layers.values(), by_layer, strict=True) for name in names}
 
         in_turn = (batches[(step + 1) % len(batches)] for step in steps)
@@ -124,6 +124,10 @@ class Leopard(Method):
     def logits(self, parameters: Parameters, inputs: Tensor) -> Tensor:
         features = run_parts(self, ("backbone", "projection"), parameters, inputs)
         return F.linear(features, parameters["softmax"][:, :-1], parameters["softmax"][:, -1])
+
+    def _limited_rates(self) -> Tensor:
+        """The gradient passes the limits, or a rate that reached one would never come back."""
+        return self.rates.detach().clamp(*_RATE_LIMITS) + (self.rates - self.rates.detach())
 
     def _cross_entropy(self, parameters: Parameters, batch: Batch) -> Tensor:
         return F.cross_entropy(self.logits(parameters, batch[0]), batch[1])

@@ -1,0 +1,12 @@
+# @package _global_
+# SMLMT for a CPU, tested on tasks of held-out words
+defaults:
+  - small/encoder
+  - small/leopard
+  - override /dataset: smlmt
+  - override /method: leopard
+
+method: {warp: true}
+episode: {way: 4, shot: 8, query: 8}
+train: {val_episodes: 50}
+eval: {ways: [2, 4], shots: [8], episodes: 200}

@@ -1,0 +1,7 @@
+# @package _global_
+# text_leopard for a CPU, on four tasks
+defaults:
+  - text_leopard
+  - small/encoder
+  - small/four_tasks
+  - small/leopard

@@ -1,0 +1,7 @@
+# @package _global_
+# text_smlmt for a CPU, on four tasks
+defaults:
+  - text_smlmt
+  - small/encoder
+  - small/four_tasks
+  - small/leopard

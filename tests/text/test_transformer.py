@@ -1,0 +1,88 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+import fewshot
+from fewshot.backbones import transformer
+from fewshot.backbones.transformer import Transformer
+from fewshot.data.text.sentences import Sentence
+from tests.support import TINY, finish, start
+from tests.text.made_up import TOPICS, save_encoder, sentences_on
+
+TEXTS = ["kabar", *sentences_on("lodex", 9), "the " * 30]
+
+
+def loaded(folder, **options):
+    backbone = Transformer(None, name=str(Path(folder).absolute()), **options)
+    backbone.load_pretrained()
+    return backbone.eval()
+
+
+def make_sentence_encoder(folder, *modules):
+    names = ["Transformer", "Pooling", *modules]
+    (folder / "modules.json").write_text(json.dumps([{"type": f"st.models.{name}", "path": name} for name in names]))
+    (folder / "Pooling").mkdir(exist_ok=True)
+    (folder / "Pooling/config.json").write_text('{"pooling_mode_cls_token": false, "pooling_mode_mean_tokens": true}')
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert"])
+@torch.no_grad()
+def test_in_padded_groups_a_sentence_has_the_features_that_the_library_gives_it_alone(kind, tmp_path, monkeypatch):
+    from transformers import AutoModel, AutoTokenizer
+
+    monkeypatch.setitem(transformer._TOKENS_AT_ONCE, "cpu", (16, 40))
+    folder = save_encoder(tmp_path / kind, kind)
+    network, tokenizer = AutoModel.from_pretrained(folder).eval(), AutoTokenizer.from_pretrained(folder)
+    pairs = [*((text, "") for text in TEXTS), ("the kabar", "was near")]
+    alone = [network(**tokenizer(text, second or None, return_tensors="pt"))[0][0] for text, second in pairs]
+    for pooling, expected in ((None, [states[0] for states in alone]), ("mean", [states.mean(0) for states in alone])):
+        backbone = loaded(folder, pooling=pooling)
+        torch.testing.assert_close(backbone(backbone.tokenize([Sentence(*p) for p in pairs])), torch.stack(expected))
+    assert backbone(backbone.tokenize([Sentence("the " * 10_000)])).isfinite().all()
+    assert [len(block) > 0 for block in backbone.parameter_blocks()] == [True] * 3
+    assert len(backbone.feed_forward_parameters()) == 2 * 6  # two dense layers and a norm, with their biases
+
+
+@torch.no_grad()
+def test_a_sentence_encoder_brings_its_own_pooling(texts, tmp_path):
+    folder = shutil.copytree(texts / "encoder", tmp_path / "encoder")
+    make_sentence_encoder(folder, "Normalize")
+    own, mean = loaded(folder), loaded(folder, pooling="mean")
+    tokens = own.tokenize([Sentence(text) for text in TEXTS])
+    torch.testing.assert_close(own(tokens), torch.nn.functional.normalize(mean(tokens)))
+    make_sentence_encoder(folder, "Dense")
+    with pytest.raises(fewshot.UsageError, match="Dense"):
+        loaded(folder)
+
+
+def test_a_run_opens_without_the_files_that_it_started_from(texts, on):
+    shutil.copytree(texts / "encoder", "copy")
+    words = [*on("text_table"), "backbone.name=copy", "train.steps=2", "train.val_episodes=2"]
+    trained = fewshot.train("method=protonet", *words, "run_dir=run")
+    shutil.rmtree("copy")
+    assert fewshot.evaluate("run=run")["results"] == trained["results"]
+    assert fewshot.Predictor("run=run").fit({name: [name] for name in TOPICS[:3]}).predict("kadex")[0].label == "kadex"
+
+
+@pytest.mark.parametrize(("removed", "told"), [("*.safetensors", "Cannot load"), ("tokenizer*", "no tokenizer")])
+def test_a_folder_that_lacks_a_part_is_refused(texts, on, refused, removed, told):
+    shutil.copytree(texts / "encoder", "copy", ignore=shutil.ignore_patterns(removed))
+    assert told in refused("eval", *on("text_table"), "backbone.name=copy")
+
+
+def test_text_and_images_do_not_mix(texts, encoder, refused):
+    assert "reads text" in refused("eval", *encoder)
+    assert "backbone=transformer" in refused("eval", "dataset=text_table", "backbone=conv4")
+    assert "feature maps" in refused(
+        "train", "method=dn4", "dataset=text_table", *encoder, f"dataset.root={texts}/table.csv"
+    )
+
+
+def test_the_image_side_never_imports_transformers(monkeypatch):
+    Path("trap").mkdir()
+    Path("trap/transformers.py").write_text("raise SystemExit('transformers was imported')")
+    monkeypatch.setenv("PYTHONPATH", "trap", prepend=":")
+    assert finish(start("train", *TINY)).status == 0
