@@ -7,6 +7,17 @@ defaults:
 dataset:                    # for every data set
   max_images: null          # use a fixed random sample of this many images of each class
 
+source:                     # source=NAME trains on that data set, and dataset= is then the target
+  max_images: null
+
+class_vectors:              # for zero-shot methods; name at most one of the first three
+  attributes: null          # a CSV with a row a class, or a folder with the Animals with Attributes files
+  words: null               # word vectors as text, in GloVe's or word2vec's format
+  encoder: null             # a text model, of the hub or in a folder
+  prompt: "{}"              # what the encoder reads, with {} for the name
+  names: null               # a CSV with the columns class and name, where classes go by other names
+  partial: false            # leave out the classes that have no vector
+
 backbone:                   # for every backbone
   init_from: null           # a run whose backbone and preprocessing to start from
   frozen: false             # keep its weights, and its batch norm's statistics, as they are
@@ -39,7 +50,7 @@ optimizer:
   clip_value: null
 
 schedule:
-  name: constant            # constant, step, or linear or cosine down to 0
+  name: constant            # constant, step, inverse, or linear or cosine down to 0
   warmup: 0                 # the share of the steps over which the rate first rises
   every: 2000               # step: multiply the rate by `factor` after each `every` steps
   factor: 0.5

@@ -2,9 +2,10 @@
 defaults:
   - base
   - episode: 5w1s
+  - dataset@source: null  # typed as source=
   - dataset: glyphs
   - method: protonet
-  # recipe/<dataset>/<method> where there is one, else recipe/general. The recipe picks the backbone.
-  - recipe: ${fewshot.recipe:${dataset},${method}}
+  # recipe/<source or dataset>/<method> where there is one, else recipe/general. The recipe picks the backbone.
+  - recipe: ${fewshot.recipe:${dataset},${method},${dataset@source}}
   - experiment: null
   - _self_

@@ -1,5 +1,6 @@
 """`fewshot train`, `eval` and `predict`, for Python callers."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -36,12 +37,13 @@ class Predictor:
 
     def __init__(self, *overrides: str, config_dir: str | PathLike[str] | None = None) -> None:
         self._model, self._reader = model_for_prediction(overrides, _catalog(config_dir))
-        self._fitted_model: FittedModel | None = None
+        knows_its_classes = self._model.method.classes_from == "training"
+        self._fitted_model = FittedModel(self._model, self._reader, None) if knows_its_classes else None
 
-    def fit(self, support: Support) -> Self:
+    def fit(self, support: Support | Sequence[str]) -> Self:
         """Take a folder with a folder for each class, or {class name: images}, in place of any earlier support.
 
-        For text, take a table or {class name: sentences}.
+        For text, take a table or {class name: sentences}. For a zero-shot method, take the class names.
         """
         self._fitted_model = FittedModel(self._model, self._reader, support)
         return self

@@ -19,7 +19,7 @@ usage: fewshot VERB [key=value ...] [-m] [--cfg job] [--config-dir DIR]
 
   train     train, keep the best on validation, test, and print accuracy by way and shot
   eval      test a run again (run=RUN), on other data (dataset=NAME), or a method that needs no training
-  predict   name images, given a folder of examples for each class (support=DIR query=PATH out=FILE)
+  predict   name images or sentences, given examples of each class (support=DIR query=PATH out=FILE)
   report    gather runs into tables, plots and a page (runs=DIR out=DIR)
   prepare   fetch, check and decode a data set
   list      show the methods, data sets, backbones and experiments

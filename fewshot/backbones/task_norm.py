@@ -1,6 +1,7 @@
 """Batch norm for methods whose weights differ from task to task."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -33,3 +34,21 @@ def use_task_norms(module: nn.Module, keep: Container[nn.Module] = ()) -> None:
         for name, child in parent.named_children():
             if isinstance(child, BatchNorm) and child not in keep:
                 setattr(parent, name, TaskNorm(child))
+
+
+@contextmanager
+def task_norms_for_now(module: nn.Module, of: Container[nn.Parameter]) -> Iterator[list[TaskNorm]]:
+    """In place of the batch norms whose weights are among `of`."""
+    swapped = [
+        (parent, name, child, TaskNorm(child))
+        for parent in module.modules()
+        for name, child in parent.named_children()
+        if isinstance(child, BatchNorm) and child.weight in of
+    ]
+    try:
+        for parent, name, _, norm in swapped:
+            setattr(parent, name, norm)
+        yield [norm for *_, norm in swapped]
+    finally:
+        for parent, name, child, _ in swapped:
+            setattr(parent, name, child)

@@ -68,11 +68,21 @@ def evaluation_grid(experiment: Experiment) -> Sequence[Shape]:
     split = split_named(experiment, asked.split)
     if experiment.data.fixed_tasks:
         return _fixed_grid(experiment)
+    if experiment.method.classes_from == "training":  # tested on whole sets
+        known = (
+            experiment.origin.earlier.record.labelled_classes
+            if experiment.checkpoint and experiment.origin.earlier
+            else split.classes
+        )
+        if others := sorted(set(split.classes) - set(known)):
+            raise UsageError(f"The run names only the classes that it was trained on, and not {first_few(others)}.")
+        return []
+    usual_shots = dataset.usual_shots if episode.shot and not asked.shots else ()
     ways, shots = asked.ways or [episode.way], asked.shots or [episode.shot]
     keys = ShapeKeys(*(f"eval.{own}" if getattr(asked, own) else f"episode.{general}" for own, general in _GRID_KEYS))
     grid = []
     for way in sorted({*ways, *(() if asked.ways else dataset.usual_ways)}):
-        for shot in sorted({*shots, *(() if asked.shots else dataset.usual_shots)}):
+        for shot in sorted({*shots, *usual_shots}):
             shape = Shape(way, shot, asked.query or episode.query)
             try:
                 require_fit(experiment, split, shape, keys)

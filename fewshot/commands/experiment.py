@@ -4,15 +4,16 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from fewshot.backbones.base import Backbone, TextBackbone
+from fewshot.commands.job_data import origin_and_data
 from fewshot.commands.model import Model, build_model
-from fewshot.commands.origin import Origin, origin_of, weights_id
+from fewshot.commands.origin import weights_id
 from fewshot.config.component import component
 from fewshot.config.schema import Settings
-from fewshot.data.base import Data, Dataset
+from fewshot.data.base import Data
 from fewshot.data.cache import FORMAT
-from fewshot.data.dataset import ImageData, ImageDataset, load
+from fewshot.data.dataset import ImageData
 from fewshot.data.loader import ImageLoader, Loader
-from fewshot.data.text.base import TextDataset, TokenLoader
+from fewshot.data.text.base import TokenLoader
 from fewshot.engine.devices import pick_device
 from fewshot.engine.features import FeatureLoader
 from fewshot.hashing import fingerprint
@@ -26,26 +27,12 @@ class Experiment(Model):
     loader: Loader  # `inputs`, or their features where the backbone is frozen
 
 
-def dataset_of(settings: Settings) -> Dataset:
-    return component("dataset", settings.dataset, Dataset).build()
-
-
-def origin_and_data(settings: Settings, run: Path | None = None) -> tuple[Origin, Data]:
-    """The backbone comes first, as it may decide how the images are decoded."""
-    dataset = dataset_of(settings)
-    origin = origin_of(settings, dataset, run)
-    if isinstance(dataset, TextDataset):
-        return origin, dataset.load(settings.data_dir, settings.cache_dir)
-    assert isinstance(dataset, ImageDataset) and origin.preprocessing
-    return origin, load(dataset, origin.preprocessing, settings.data_dir, settings.cache_dir)
-
-
 def build_experiment(settings: Settings, run: Path | None = None) -> Experiment:
     # What can be checked without the data comes first: loading it may mean a download.
     component("method", settings.method, Method)
     device = pick_device(settings.device, settings.precision)
     origin, data = origin_and_data(settings, run)
-    model = build_model(settings, origin, device, data.train_classes, run)
+    model = build_model(settings, origin, device, data.sizes, run)
     if data.dataset.only_tests:
         model.method.trains_on = "nothing"
     loader = inputs = _loader(data, model)

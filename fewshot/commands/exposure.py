@@ -23,9 +23,9 @@ def data_record(experiment: Experiment) -> DataRecord:
     return DataRecord(
         preprocessing=experiment.origin.preprocessing,
         encoder=backbone.record if isinstance(backbone, TextBackbone) else None,
-        train_classes=data.train_classes,
+        **vars(data.sizes),
         pretrained=outside_weights(experiment),
-        train=seen.get("train", Seen()),
+        train=seen.get("train", Seen()) | seen.get("target", Seen()),
         val=seen.get("val"),
         test=seen.get("test"),
         met_earlier=_met_in_other_data(experiment),
@@ -65,6 +65,10 @@ def exposure_notes(experiment: Experiment) -> list[str]:
         notes.append("The backbone started from that of another run (backbone.init_from).")
     if earlier and is_other_domain(experiment):
         notes.append(f"Cross-domain: the weights come from a run on other data ({earlier.dataset}).")
+    if source := experiment.settings.source_name:
+        notes.append(f"Transfer from {source}.")
+    elif experiment.method.classes_from == "training" and not is_other_domain(experiment):
+        notes.append("With no source=, the weights were trained on labelled images of the target itself.")
     if known := _classes_met(experiment, tested):
         notes.append(
             f"Warning: {len(known)} of the {len(tested.classes)} {tested.name} classes share their name, or "
@@ -93,9 +97,14 @@ def _met_in_other_data(experiment: Experiment) -> Seen | None:
 
 
 def _classes_met(experiment: Experiment, split: Split) -> list[str]:
-    if (met := _met_in_other_data(experiment)) is None:
+    data, met = experiment.data, _met_in_other_data(experiment) or Seen()
+    if experiment.method.classes_from == "training":  # it is meant to know the classes, but not the images
+        met = Seen(images=met.images)
+    elif experiment.settings.source and split.name != "train" and (source := data.splits.get("train")):
+        met |= Seen.of(source.upright_classes, data.ids(source))
+    if not met.images:
         return []
-    by_image = set(split.labels[np.isin(experiment.data.ids(split), met.image_ids)].tolist())
+    by_image = set(split.labels[np.isin(data.ids(split), met.image_ids)].tolist())
     names, turns = set(met.classes), len(split.classes) // len(split.upright_classes)
     return [
         name

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from fewshot.commands.experiment import Experiment, dataset_of
+from fewshot.commands.experiment import Experiment
+from fewshot.commands.job_data import dataset_of, has_own_source_inputs
 from fewshot.commands.model import Model
 
 _TRAINING = ("train.*", "optimizer.*", "schedule.*", "augment.*", "episode.train_*")
@@ -18,8 +19,8 @@ def idle_in_training(experiment: Experiment) -> dict[str, str]:
         reason = (
             f"dataset={settings.choices.dataset} is only a test" if data.dataset.only_tests else f"{method} {reason}"
         )
-        idle |= dict.fromkeys(("train.[!v]*", *_TRAINING[1:]), reason)
-    elif trains_on == "examples":
+        idle |= dict.fromkeys(("train.[!v]*", "source*", *_TRAINING[1:]), reason)
+    elif trains_on in ("examples", "unlabelled"):
         idle |= dict.fromkeys(
             ("train.tasks_per_*", "episode.train_*", "dataset.ways"), f"{method} trains on plain batches"
         )
@@ -43,7 +44,7 @@ def idle_in_training(experiment: Experiment) -> dict[str, str]:
 
 
 def idle_without_training(model: Model) -> dict[str, str]:
-    idle = dict.fromkeys((*_TRAINING, "eval.checkpoint"), "without run=RUN, nothing is or was trained")
+    idle = dict.fromkeys((*_TRAINING, "source*", "eval.checkpoint"), "without run=RUN, nothing is or was trained")
     return idle | _idle_options(model)
 
 
@@ -55,21 +56,43 @@ def idle_on_trained_run(model: Model) -> dict[str, str]:
 
 def idle_in_data(experiment: Experiment) -> dict[str, str]:
     idle = {f"dataset.{name}": reason for name, reason in experiment.data.dataset.idle_options().items()}
+    source = getattr(experiment.data, "source", None)
+    if source is None:
+        idle["source.*"] = "there is no source="
+    elif not has_own_source_inputs(type(experiment.method), experiment.origin):
+        own = [*source.dataset.preprocessing_options, *["image_size"] * (not experiment.method.backbone.preprocessing)]
+        idle |= {f"source.{name}": "the source's images get the target's preprocessing" for name in own}
+    if experiment.method.classes_from == "training":
+        keys = (
+            "episode*",
+            "eval.ways",
+            "eval.query",
+            "eval.episodes",
+            "eval.seed",
+            "eval.tasks_*",
+            "train.val_episodes",
+        )
+        idle |= dict.fromkeys(keys, "the method is tested on all test images, and not on episodes")
     if experiment.data.fixed_tasks:
-        keys = ("eval.ways", "eval.query", "eval.tasks_per_chunk")
-        idle |= dict.fromkeys(keys, "each task has its own classes, training draws and test sentences")
+        of_tasks = ("eval.ways", "eval.query", "eval.tasks_per_chunk")
+        idle |= dict.fromkeys(of_tasks, "each task has its own classes, training draws and test sentences")
     return idle
 
 
 def idle_in_prediction(model: Model, typed: Collection[str]) -> dict[str, str]:
     used = {"eval.checkpoint", "dataset.image_size"}
-    unused = [key for key in typed if key.startswith(("eval.", "episode", "dataset.")) and key not in used]
+    unused = [key for key in typed if key.startswith(("eval.", "episode", "dataset.", "source")) and key not in used]
     return dict.fromkeys([*unused, "run_dir", "restart"], "predict reads support= and query=, and writes out=")
 
 
 def _idle_options(model: Model) -> dict[str, str]:
     idle = {f"method.{name}": reason for name, reason in model.method.idle_options().items()}
-    preprocessing = [f"dataset.{name}" for name in dataset_of(model.settings).preprocessing_options]
+    name = f"method={model.settings.choices.method}"
+    if model.method.classes_from in ("support", "training"):
+        idle["class_vectors.*"] = f"{name} is not zero-shot"
+    if model.method.classes_from != "support":
+        idle |= dict.fromkeys(("episode", "eval.shots"), f"{name} has no support set")
+    preprocessing = [f"dataset.{option}" for option in dataset_of(model.settings).preprocessing_options]
     if model.method.backbone.preprocessing:  # dataset.image_size is then the size in which the images are held
         return idle | dict.fromkeys(preprocessing, "the pretrained backbone brings its own preprocessing")
     if model.origin.earlier:

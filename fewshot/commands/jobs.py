@@ -16,7 +16,7 @@ from fewshot.commands.verbs import finished_run, perform
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import composed, composing, require_no_sweep
 from fewshot.config.job import job_from
-from fewshot.config.overrides import key_of, quoted, swept_paths, value_of, with_literal_path
+from fewshot.config.overrides import for_hydra, key_of, quoted, swept_paths, value_of
 from fewshot.errors import RunError, UsageError
 from fewshot.logs import log_to_stderr
 from fewshot.placement import placement
@@ -42,7 +42,7 @@ def run_jobs(verb: str, flags: list[str], overrides: Sequence[str], catalog: Cat
         return _sweep(verb, [*flags, "--multirun"], overrides, catalog, detach)
     if detach:
         raise UsageError(_DETACH)
-    literal = [with_literal_path(override, sweeping=False) for override in overrides]
+    literal = [for_hydra(override, sweeping=False) for override in overrides]
     return run_with_hydra(verb, flags, literal, catalog, partial(_one_job, verb))
 
 
@@ -90,7 +90,7 @@ def _sweep(verb: str, flags: list[str], overrides: Sequence[str], catalog: Catal
     for run in runs:
         eval_config_name(run, catalog)  # a misspelt run refuses the whole sweep
     replaced = ["hydra.sweep.dir", *["run"] * bool(runs)]
-    words = [with_literal_path(word, sweeping=True) for word in overrides if key_of(word) not in replaced]
+    words = [for_hydra(word, sweeping=True) for word in overrides if key_of(word) not in replaced]
     with composing(catalog):
         for_each_job = list(filter(is_for_the_jobs_alone, words))
     words = [word for word in words if word not in for_each_job]

@@ -8,6 +8,8 @@ What fits what
   Any method runs on any backbone and data set, but one marked "feature maps" needs a backbone that gives maps.
   A data set marked "text" goes with backbone=transformer, and the others with all other backbones.
   A method marked "fixed way" is tested only at the way that it was trained for.
+  source=NAME trains on one image data set for another. A method marked "same classes" needs both to share theirs.
+  A method marked "zero-shot" knows a class by a vector (class_vectors.*), and by no example.
   A method and a data set together pick a recipe; the other pairs start from general defaults."""
 
 

@@ -10,6 +10,7 @@ from fewshot.backbones.freezing import let_features_through
 from fewshot.commands.origin import Origin
 from fewshot.config.component import Component, backbone_use, component
 from fewshot.config.schema import Settings
+from fewshot.data.base import Sizes
 from fewshot.data.text.sentences import Sentence
 from fewshot.engine.allocator import reuse_freed_memory
 from fewshot.engine.devices import place
@@ -45,7 +46,7 @@ class Model:
 
 
 def build_model(
-    settings: Settings, origin: Origin, device: torch.device, train_classes: int, run: Path | None = None
+    settings: Settings, origin: Origin, device: torch.device, sizes: Sizes, run: Path | None = None
 ) -> Model:
     kind: Component[Method] = component("method", settings.method, Method)
     backbone, as_maps = origin.backbone, kind.cls.needs_feature_maps
@@ -55,22 +56,40 @@ def build_model(
             "backbone.frozen=false or its backbone.trained_blocks."
         )
     if run and origin.earlier:
-        train_classes = origin.earlier.record.train_classes
+        require_vector_size(sizes.vector_size, origin)
+        sizes = origin.earlier.record.sizes
+    _require_fitting_shot(settings, kind.cls)
     reuse_freed_memory()
 
     feature_shape = _feature_shape(origin, as_maps, settings)
     episode = settings.episode
-    method = kind.build(backbone, Setup(feature_shape, episode.way, train_classes, episode.train_shot or episode.shot))
+    inputs = origin.preprocessing.shape if origin.preprocessing else ()
+    shot = episode.train_shot or episode.shot
+    method = kind.build(backbone, Setup(feature_shape, episode.way, train_shot=shot, input_shape=inputs, **vars(sizes)))
     if not any(parameter.requires_grad for parameter in method.parameters()):
         method.trains_on = "nothing"
     checkpoint = _checkpoint(run, settings) if run else None
     if checkpoint:
         checkpoint.restore(method, built_from=CONFIG)
     place(method, device, settings.precision)
-    takes_features = backbone.is_frozen and not as_maps
+    takes_features = backbone.is_frozen and not as_maps and not method.needs_inputs
     if takes_features:
         let_features_through(backbone)
     return Model(settings, origin, method, device, checkpoint, feature_shape[0] if takes_features else None)
+
+
+def require_vector_size(size: int, origin: Origin) -> None:
+    if origin.earlier and size not in (0, trained := origin.earlier.record.vector_size):
+        raise UsageError(
+            f"These class vectors have {size} numbers, and those that the run was trained on had {trained}."
+        )
+
+
+def _require_fitting_shot(settings: Settings, method: type[Method]) -> None:
+    name, has_support = settings.choices.method, method.classes_from == "support"
+    if has_support != bool(settings.episode.shot):
+        wanted = "at least 1" if has_support else "0"
+        raise UsageError(f"'episode.shot' must be {wanted} for method={name}, not {settings.episode.shot}.")
 
 
 def _checkpoint(run: Path, settings: Settings) -> Checkpoint:

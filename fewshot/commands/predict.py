@@ -23,12 +23,17 @@ from fewshot.runs.atomic import replacing
 
 _NOT_CSV = {*IMAGE_SUFFIXES, ".xlsx", ".xls", ".ods", ".html"}
 _COLUMNS = ("input", "label", "confidence")
-_KEYS = ("support", "query", "out", "top_k", "sheet")
+_KEYS = ("support", "classes", "query", "out", "top_k", "sheet")
+_NEEDS = (
+    "predict needs support=DIR, with a folder for each class, and query=PATH, a file or a folder. For text, each is a "
+    "table. A zero-shot run takes classes=NAME,NAME in place of the support."
+)
 
 
 @dataclass(frozen=True)
 class Request:
-    support: Path
+    support: Path | None
+    classes: str | None
     query: Path
     out: Path
     top_k: int
@@ -41,14 +46,18 @@ def predict(words: Sequence[str], catalog: Catalog) -> None:
         model, reader = model_for_prediction([word for word in words if key_of(word) not in _KEYS], catalog)
         if request.sheet and isinstance(reader, TextReader):
             raise UsageError("'sheet' has no effect here: a contact sheet shows images. Leave it out.")
+        name, has_support = model.settings.choices.method, model.method.classes_from == "support"
+        if has_support and not request.support:
+            raise UsageError(f"method={name} needs examples of each class, and not names. {_NEEDS}")
         queries = reader.queries(request.query)
-        fitted = FittedModel(model, reader, request.support)
+        fitted = FittedModel(model, reader, request.classes or request.support)
         shots = Counter(example.class_name for example in fitted.examples)
-        print(f"Support: {len(shots)} classes, {shots.total()} {reader.noun}s. {_leave_one_out(fitted)}", flush=True)
-        if model.method.transductive:
+        if has_support:
             print(
-                f"method={model.settings.choices.method} is transductive here: an answer depends on the other queries."
+                f"Support: {len(shots)} classes, {shots.total()} {reader.noun}s. {_leave_one_out(fitted)}", flush=True
             )
+        if model.method.transductive:
+            print(f"method={name} is transductive here: an answer depends on the other queries.")
         counts = _write_answers(fitted, queries, request)
     table = [[name, str(shots[name]), str(counts[name])] for name in fitted.classes]
     print(aligned([["class", "support", "predicted"], *table]))
@@ -59,7 +68,7 @@ def predict(words: Sequence[str], catalog: Catalog) -> None:
 
 def _write_answers(fitted: FittedModel, queries: Sequence[Example], request: Request) -> Counter[str]:
     counts: Counter[str] = Counter()
-    sheet = ContactSheet([example for example in fitted.examples if isinstance(example, Picture)])
+    sheet = ContactSheet([example for example in fitted.examples if isinstance(example, Picture)], fitted.classes)
     ranks = range(1, min(request.top_k, len(fitted.classes)) + 1)
 
     def rows() -> Iterator[list[object]]:
@@ -107,13 +116,12 @@ def _request(words: Sequence[str]) -> Request:
     support, query, out, sheet = (
         Path(value).expanduser() if (value := values[key]) else None for key in ("support", "query", "out", "sheet")
     )
-    if not support or not query:
-        raise UsageError(
-            "predict needs support=DIR, with a folder for each class, and query=PATH, a file or a folder. "
-            "For text, each is a table."
-        )
+    if not query or not (support or values["classes"] or value_of("run", words)):
+        raise UsageError(_NEEDS)
+    if support and values["classes"]:
+        raise UsageError("Give support= or, for a zero-shot run, classes=, and not both.")
     for key, path in (("support", support), ("query", query)):
-        if not path.exists():
+        if path and not path.exists():
             raise UsageError(f"{key}={path} does not exist." + " Name a folder, not a pattern." * ("*" in path.name))
     top_k = values["top_k"] or "1"
     if not top_k.isdecimal() or int(top_k) < 1:
@@ -123,12 +131,12 @@ def _request(words: Sequence[str]) -> Request:
         raise UsageError(f"out={out} must name a CSV file.")
     if sheet and sheet.suffix.lower() != ".html":
         raise UsageError(f"The contact sheet is a web page: end sheet={sheet} in .html.")
-    if out.exists() and any(map(out.samefile, (support, query))):
+    if out.exists() and any(out.samefile(path) for path in (support, query) if path):
         raise UsageError(f"out={out} is one of the inputs. Choose another out.")
     for path in filter(None, (out, sheet)):
         _make_room(path)
     _require_no_other_table(out)
-    return Request(support, query, out, int(top_k), sheet)
+    return Request(support, values["classes"], query, out, int(top_k), sheet)
 
 
 def _require_no_other_table(out: Path) -> None:

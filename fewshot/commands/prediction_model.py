@@ -5,8 +5,8 @@ from dataclasses import fields
 
 from fewshot.backbones.base import Backbone, TextBackbone
 from fewshot.commands.checks import require_only_test_options
-from fewshot.commands.experiment import dataset_of
 from fewshot.commands.idle_keys import idle_in_prediction, idle_on_trained_run, idle_without_training
+from fewshot.commands.job_data import dataset_of
 from fewshot.commands.model import Model, build_model
 from fewshot.commands.origin import origin_of
 from fewshot.commands.readers import ImageReader, Reader, TextReader
@@ -16,6 +16,7 @@ from fewshot.config.component import component
 from fewshot.config.compose import compose_job
 from fewshot.config.job import Job
 from fewshot.config.overrides import key_of, value_of
+from fewshot.data.base import Sizes
 from fewshot.data.text.sentences import Columns
 from fewshot.engine.devices import pick_device
 from fewshot.errors import UsageError
@@ -29,8 +30,8 @@ _COLUMN_KEYS = {f"dataset.{field.name}": field.name for field in fields(Columns)
 def model_for_prediction(overrides: Sequence[str], catalog: Catalog) -> tuple[Model, Reader]:
     if wrong := [word for word in overrides if not isinstance(word, str) or "=" not in word]:
         raise UsageError(f"Settings are written key=value, such as 'run={wrong[0]}'.")
-    if value_of("dataset", overrides):
-        raise UsageError("predict reads no data set: the support set is its data. Leave dataset= out.")
+    if value_of("dataset", overrides) or value_of("source", overrides):
+        raise UsageError("predict reads no data set: the support set is its data. Leave dataset= and source= out.")
     columns = {name: value for key, name in _COLUMN_KEYS.items() if (value := value_of(key, overrides))}
     job = _job([word for word in overrides if key_of(word) not in _COLUMN_KEYS], catalog)
     model = _usable_model(job)
@@ -59,7 +60,7 @@ def _job(overrides: Sequence[str], catalog: Catalog) -> Job:
 
 def _usable_model(job: Job) -> Model:
     settings, device = job.settings, pick_device(job.settings.device, job.settings.precision)
-    model = build_model(settings, origin_of(settings, dataset_of(settings), job.run), device, 0, job.run)
+    model = build_model(settings, origin_of(settings, dataset_of(settings), job.run), device, Sizes(), job.run)
     job.refuse_typed(idle_in_prediction(model, job.typed))
     if job.run:
         require_only_test_options(model, job.typed)

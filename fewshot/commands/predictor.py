@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from fewshot.commands.model import Model
+from fewshot.commands.named_classes import named_classes
 from fewshot.commands.readers import Example, Reader
 from fewshot.data.decode import require_readable
 from fewshot.engine.chunks import chunked
@@ -26,14 +27,23 @@ class Prediction:
 
 
 class FittedModel:
-    """A model with a support set."""
+    """A model with a support set; or with class names, or nothing, where its method needs no examples."""
 
     def __init__(self, model: Model, reader: Reader, support: object) -> None:
-        self.model, self.reader, self.examples = model, reader, reader.support(support)
+        self.model, self.reader = model, reader
+        self._encoder = Encoder(model.method, reader.shape, model.device, bool(model.frozen_features))
+        self.examples: Sequence[Example] = []
+        self._digests: list[str] = []
+        if model.method.classes_from != "support":
+            self.classes, vectors = named_classes(model, support)
+            self._classifier = Classifier(
+                self._encoder, torch.empty(0), torch.empty(0).long(), len(self.classes), vectors
+            )
+            return
+
+        self.examples = reader.support(support)
         self.classes = sorted({example.class_name for example in self.examples})
         self._require_fit()
-        self._encoder = Encoder(model.method, reader.shape, model.device, bool(model.frozen_features))
-
         decoded = reader.decoded(self.examples)
         require_readable([error for error in decoded if isinstance(error, UsageError)])
         self._digests = [each.digest for each in decoded if not isinstance(each, UsageError)]

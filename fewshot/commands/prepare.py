@@ -1,6 +1,6 @@
 """`fewshot prepare`: fetch, check and decode a data set, and fetch pretrained weights, so that later jobs only read."""
 
-from fewshot.commands.experiment import origin_and_data
+from fewshot.commands.job_data import origin_and_data
 from fewshot.config.job import Job
 from fewshot.reporting.tables import aligned
 

@@ -8,8 +8,10 @@ from typing import Any
 
 from fewshot import ranks
 from fewshot.commands.details import EPISODES_TO_PICTURE, hardest_classes, write_details
+from fewshot.commands.domains import points_of_domains
 from fewshot.commands.experiment import Experiment
 from fewshot.commands.exposure import exposure_notes, outside_weights
+from fewshot.commands.whole_sets import whole_set_scores
 from fewshot.data.sampling import FixedTask, Shape
 from fewshot.engine.evaluator import evaluate
 from fewshot.engine.streams import accuracies_by_appearance
@@ -19,6 +21,7 @@ from fewshot.reporting.statistics import ci95
 from fewshot.runs import provenance
 from fewshot.runs.checkpoints import Checkpoint
 from fewshot.runs.results import Results, write_results
+from fewshot.runs.tables import write_points
 
 UNTRAINED = "Untrained: the weights are as they were initialised."
 
@@ -35,7 +38,9 @@ def score_and_record(
     scores = evaluate(
         method, experiment.loader, split, grid, asked.episodes, asked.seed, asked.tasks_per_chunk, answers_of
     )
-    is_untrained = step == 0 and not experiment.starts_from_weights and bool(list(method.parameters()))
+    scores += whole_set_scores(experiment)
+    points = points_of_domains(experiment, scores)
+    is_untrained = step == 0 and not experiment.starts_from_weights and bool(list(method.backbone.parameters()))
     results = {
         **vars(settings.choices),
         "seed": settings.seed,
@@ -67,6 +72,8 @@ def score_and_record(
         **more,
     }
     ranks.on_first(lambda: write_details(experiment, scores, folder))
+    if points:
+        ranks.on_first(lambda: write_points(folder, points))
     return ranks.on_first(lambda: write_results(folder, results))
 
 

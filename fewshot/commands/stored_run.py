@@ -18,7 +18,7 @@ from fewshot.errors import UsageError
 from fewshot.runs.stored_config import read_config, require_known_targets
 
 _STORED_RUN = "stored_run"
-_FIXED = (*GROUPS, "backbone.*", "*._target_", "choices*")
+_FIXED = (*GROUPS, "source", "backbone.*", "*._target_", "choices*", "class_vectors.encoder", "class_vectors.prompt")
 
 
 def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
@@ -36,7 +36,8 @@ def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
         if is_of_new_data or key == "dataset.image_size":  # whether that has an effect depends on the backbone
             continue
         # Splitting the data anew could turn training classes into test classes.
-        changes_data = key.startswith("dataset.") and key not in WHERE_AND_HOW
+        is_of_data = key.startswith(("dataset.", "source.")) or (key == "class_vectors.partial" and not is_cross_domain)
+        changes_data = is_of_data and key not in WHERE_AND_HOW
         if changes_data or any(fnmatchcase(key, pattern) for pattern in _FIXED):
             cure = " Name other data by dataset=NAME." if changes_data else ""
             if key == "episode":
@@ -47,10 +48,15 @@ def eval_config_name(overrides: Sequence[str], catalog: Catalog) -> str:
     values |= {"run": run, "run_dir": None, "restart": False}
     if values["device"] != "cpu":
         values["device"] = "auto"
+    if is_cross_domain:
+        del values["dataset"]
+        values["source"] = None
     # On another machine the folders that the run used are gone or closed to us, and that machine's defaults apply.
-    dataset = values.pop("dataset") if is_cross_domain else values["dataset"]
-    for section, key in ((values, "data_dir"), (values, "cache_dir"), *((dataset, key) for key in DATA_PLACES)):
-        if section.get(key) and not os.access(section[key], os.R_OK):
+    for place in ("data_dir", "cache_dir", *DATA_PLACES):
+        group, _, key = place.rpartition(".")
+        section = (values.get(group) or {}) if group else values
+        # In place of missing class vectors there would be others, which the weights have never seen.
+        if section.get(key) and group != "class_vectors" and not os.access(section[key], os.R_OK):
             section[key] = None
     defaults = ["base", *[{"dataset": None}] * is_cross_domain, "_self_"]
     ConfigStore.instance().store(name=_STORED_RUN, node={"defaults": defaults, **_as_text(values)})

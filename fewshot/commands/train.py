@@ -5,9 +5,10 @@ from dataclasses import replace
 from fewshot import ranks
 from fewshot.commands.checks import evaluation_grid
 from fewshot.commands.claiming import built_on_all_ranks, run_folder
-from fewshot.commands.experiment import Experiment, origin_and_data
+from fewshot.commands.experiment import Experiment
 from fewshot.commands.exposure import data_record, exposure_notes
 from fewshot.commands.idle_keys import idle_in_training
+from fewshot.commands.job_data import origin_and_data
 from fewshot.commands.scoring import score_and_record
 from fewshot.commands.training_batches import training_batches
 from fewshot.commands.validation import validation_of

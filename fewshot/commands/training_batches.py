@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from fewshot.commands.checks import ShapeKeys, require_fit, split_named
 from fewshot.commands.experiment import Experiment
+from fewshot.data.transfer import UNLABELLED
 from fewshot.engine.batches import Batches, training_shape
 from fewshot.errors import UsageError
 
@@ -19,6 +20,8 @@ def training_batches(experiment: Experiment) -> Batches | None:
         return None
     if not (split := split_named(experiment, "train")).classes:
         raise UsageError(f"This copy of {settings.choices.dataset} has none of the training classes.")
+    if UNLABELLED in split.classes and method.trains_on != "unlabelled":
+        raise UsageError(f"method={settings.choices.method} needs labels to train on. method=self_taught does not.")
     if settings.train.compile and not experiment.loader.example_shape:
         raise UsageError("A step on text cannot be compiled, as sentences differ in length. Leave train.compile out.")
     if shape := training_shape(settings, method):
@@ -31,4 +34,5 @@ def training_batches(experiment: Experiment) -> Batches | None:
         for part in mixture.parts if mixture else [split]:
             most = min(max(mixture.ways), len(part.classes)) if mixture and not method.fixed_way else shape.way
             require_fit(experiment, part, replace(shape, way=most), ShapeKeys(way, shot, query))
-    return Batches(experiment.inputs if settings.augment.is_on else experiment.loader, split, shape, settings, mixture)
+    loader = experiment.inputs if settings.augment.is_on else experiment.loader
+    return Batches(loader, split, shape, settings, method, mixture, experiment.data.splits.get("target"))

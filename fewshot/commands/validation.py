@@ -6,6 +6,7 @@ from statistics import fmean
 
 from fewshot.commands.checks import ShapeKeys, fitting_tasks, require_fit
 from fewshot.commands.experiment import Experiment
+from fewshot.commands.whole_sets import score_by_image
 from fewshot.data.sampling import Shape
 from fewshot.engine.evaluator import evaluate, score, solver_for
 
@@ -21,6 +22,8 @@ class Validation:
     def accuracy(self) -> float:
         method, loader, settings = self.experiment.method, self.experiment.loader, self.experiment.settings
         split, asked = self.experiment.data.splits["val"], settings.eval
+        if method.classes_from == "training":  # on the source: the target's labels choose nothing
+            return score_by_image(self.experiment, self.experiment.data.splits.get("source_val", split)).accuracy
         episodes = settings.train.val_episodes
         scores = evaluate(method, loader, split, self.shapes, episodes, asked.seed, asked.tasks_per_chunk)
         return fmean(each.accuracy for each in scores)
@@ -43,6 +46,8 @@ def validation_of(experiment: Experiment) -> Validation | None:
     settings, split = experiment.settings, experiment.data.splits.get("val")
     if split is None or not settings.train.val_every:
         return None
+    if experiment.method.classes_from == "training":
+        return Validation(experiment, [])
     if experiment.data.fixed_tasks:
         tasks = fitting_tasks(experiment, "val")
         shot = min(sorted({task.shot for task in tasks}), key=lambda shots: abs(shots - settings.episode.shot))

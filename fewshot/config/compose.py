@@ -14,7 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from fewshot.config.catalog import CONFIG_DIR, GROUPS, Catalog
 from fewshot.config.job import Job, job_from
-from fewshot.config.overrides import with_literal_path
+from fewshot.config.overrides import for_hydra
 from fewshot.config.schema import Settings
 from fewshot.errors import UsageError, did_you_mean
 
@@ -36,7 +36,7 @@ def compose_job(overrides: Sequence[str], catalog: Catalog, config_name: str = P
 
 
 def composed(overrides: Sequence[str], catalog: Catalog, config_name: str = PRIMARY_CONFIG) -> DictConfig:
-    literal = [with_literal_path(override, sweeping=False) for override in overrides]
+    literal = [for_hydra(override, sweeping=False) for override in overrides]
     search_path = [f"hydra.searchpath={[f'file://{folder}' for folder in catalog.user_dirs]}"]
     with composing(catalog), initialize_config_dir(str(CONFIG_DIR), version_base=HYDRA_VERSION):
         return compose(config_name, literal + search_path, return_hydra_config=True)
@@ -56,7 +56,11 @@ def require_no_sweep(choices: Mapping[str, Any]) -> None:
 @contextmanager
 def composing(catalog: Catalog) -> Iterator[None]:
     """Let the defaults list look up recipes, and turn Hydra's errors into usage errors."""
-    OmegaConf.register_new_resolver("fewshot.recipe", lambda *pair: catalog.recipe(*map(str, pair)), replace=True)
+
+    def recipe(dataset: object, method: object, source: object) -> str:
+        return catalog.recipe(str(source or dataset), str(method))  # a recipe is for the data that is trained on
+
+    OmegaConf.register_new_resolver("fewshot.recipe", recipe, replace=True)
     OmegaConf.register_new_resolver("fewshot.max", lambda *numbers: max(numbers), replace=True)
     try:
         yield
@@ -96,7 +100,7 @@ def _reworded(error: HydraException) -> str:
     key = unknown[1]
     group, _, leaf = key.rpartition(".")
     siblings = [str(name) for name in parent if name != "_target_"]
-    if group in ("method", "dataset", "backbone"):
+    if group in ("method", "dataset", "backbone", "source"):
         return (
             f"The chosen {group} has no key '{key}', so it would have no effect."
             f"{did_you_mean(leaf, siblings, prefix=f'{group}.')}\n"

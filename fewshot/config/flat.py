@@ -3,14 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
-DATA_PLACES = ("root", "image_dir", "corpus", "tables")  # the options of data sets that are paths
-# These say where and how the work is done, and may change between two starts of one run. The data's own
-# fingerprint stands for the keys that locate it.
+
+def of_both_datasets(*options: str) -> tuple[str, ...]:
+    return tuple(f"{group}.{option}" for group in ("dataset", "source") for option in options)
+
+
+# The keys that locate data. Its own fingerprint stands for them.
+DATA_PLACES = (
+    *of_both_datasets("root", "image_dir", "corpus", "tables", "backgrounds"),
+    *("class_vectors.attributes", "class_vectors.words", "class_vectors.names"),
+)
+# These say where and how the work is done, and may change between two starts of one run.
 WHERE_AND_HOW = {
-    *("choices.method", "choices.dataset", "choices.backbone"),
+    *("choices.method", "choices.dataset", "choices.backbone", "choices.source"),
     *("device", "data_dir", "cache_dir", "run_dir", "restart", "train.checkpoint_seconds", "eval.tasks_per_chunk"),
-    *(f"dataset.{key}" for key in DATA_PLACES),
-    *("dataset.layout", "dataset.download", "dataset.mirror", "dataset.allow_incomplete"),
+    *DATA_PLACES,
+    *of_both_datasets("layout", "download", "mirror", "allow_incomplete"),
 }
 
 

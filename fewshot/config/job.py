@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from platformdirs import user_cache_path
 
 from fewshot.config.flat import DATA_PLACES
 from fewshot.config.options import checked_options
-from fewshot.config.overrides import key_of
-from fewshot.config.schema import Choices, Settings
+from fewshot.config.overrides import SOURCE_GROUP, key_of
+from fewshot.config.schema import Settings
 from fewshot.errors import UsageError
 from fewshot.placement import is_started_again
 
@@ -44,14 +44,23 @@ def job_from(config: DictConfig, choices: Mapping[str, Any], overrides: Iterable
     # Only the stored config of a run brings its own choices, and names the run.
     run = values.pop("run", None) if "choices" in values else None
     if run is None:
-        values["choices"] = {group.name: choices.get(group.name) for group in fields(Choices)}
+        values["choices"] = {group: choices.get(group) for group in ("method", "dataset", "backbone")}
+        values["choices"]["source"] = choices.get(SOURCE_GROUP)
     elif choices.get("dataset"):
-        values["choices"]["dataset"] = choices["dataset"]
+        values["choices"] |= {"dataset": choices["dataset"], "source": None}
+    if not (isinstance(values.get("source"), dict) and "_target_" in values["source"]):
+        values["source"] = None
     for key, variable, folder in (("data_dir", "FEWSHOT_DATA", "data"), ("cache_dir", "FEWSHOT_CACHE", "decoded")):
         if values.get(key) is None:
             values[key] = os.environ.get(variable) or str(user_cache_path("fewshot") / folder)
     if values.get("restart") is True and is_started_again():
         values["restart"] = False  # or a requeued job would never get past its first time limit
+    if (
+        not run
+        and isinstance(encoder := values["class_vectors"].get("encoder"), str)
+        and Path(encoder).expanduser().is_dir()
+    ):
+        values["class_vectors"]["encoder"] = str(Path(encoder).expanduser().absolute())
     settings = settings_from(values)
     _make_paths_absolute(settings, is_stored=bool(run))
     return Job(settings, frozenset(map(key_of, overrides)), Path(run).expanduser() if run else None)
@@ -59,7 +68,9 @@ def job_from(config: DictConfig, choices: Mapping[str, Any], overrides: Iterable
 
 def _make_paths_absolute(settings: Settings, is_stored: bool) -> None:
     """`eval` may start in another folder."""
-    places = [*((settings.dataset, key) for key in DATA_PLACES), (settings.backbone, "init_from")]
+    sections = {"dataset": settings.dataset, "source": settings.source or {}}
+    places = [(sections.get(group, {}), key) for group, _, key in (place.partition(".") for place in DATA_PLACES)]
+    places.append((settings.backbone, "init_from"))
     if not is_stored and isinstance(name := settings.backbone.get("name"), str) and Path(name).expanduser().is_dir():
         places.append((settings.backbone, "name"))
     for section, key in places:

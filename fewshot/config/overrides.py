@@ -5,19 +5,21 @@ from collections.abc import Iterable
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from fewshot.config.flat import DATA_PLACES
+from fewshot.config.flat import DATA_PLACES, of_both_datasets
 
+SOURCE_GROUP = "dataset@source"  # Hydra's name for what users type as source=
 _PATH_KEYS = (
-    *("run", "run_dir", "data_dir", "cache_dir", *(f"dataset.{key}" for key in DATA_PLACES)),
-    *("backbone.name", "backbone.init_from"),
+    *("run", "run_dir", "data_dir", "cache_dir", *DATA_PLACES),
+    *("backbone.name", "backbone.init_from", "class_vectors.encoder"),
     # Not paths, but as free in what they may hold.
-    *("dataset.path_column", "dataset.label_column", "dataset.split_column"),
-    *("dataset.text_column", "dataset.second_column"),
+    *of_both_datasets("path_column", "label_column", "split_column", "text_column", "second_column"),
+    "class_vectors.prompt",
 )
 
 
 def key_of(override: str) -> str:
-    return override.partition("=")[0].lstrip("+~")
+    key = override.partition("=")[0].lstrip("+~")
+    return "source" if key == SOURCE_GROUP else key
 
 
 def value_of(key: str, overrides: Iterable[str]) -> str | None:
@@ -33,9 +35,11 @@ def swept_paths(key: str, overrides: Iterable[str]) -> list[str]:
     return values[-1].split(",") if values and _is_list(values[-1]) else []
 
 
-def with_literal_path(override: str, *, sweeping: bool) -> str:
-    """Quote a path, which Hydra would otherwise read as a number, a list or a syntax error."""
+def for_hydra(override: str, *, sweeping: bool) -> str:
+    """Spell out source=, and quote a path, which Hydra would otherwise read as a number, a list or a syntax error."""
     key, equals, value = override.partition("=")
+    if key == "source":
+        return f"{SOURCE_GROUP}{equals}{value}"
     is_sweep = sweeping and _is_list(value)
     if key_of(key) not in _PATH_KEYS or not equals or value == "null" or _is_quoted(value) or is_sweep:
         return override

@@ -18,6 +18,7 @@ class Choices:
     method: str
     dataset: str
     backbone: str
+    source: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +33,7 @@ class BackboneUse:
 @dataclass(frozen=True, kw_only=True)
 class EpisodeSettings:
     way: Way
-    shot: Count
+    shot: Natural
     query: Count
     train_way: Way | None
     train_shot: Count | None
@@ -63,7 +64,7 @@ class OptimizerSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class ScheduleSettings:
-    name: Literal["constant", "step", "linear", "cosine"]
+    name: Literal["constant", "step", "linear", "cosine", "inverse"]
     warmup: Fraction
     every: Count
     factor: Positive
@@ -95,6 +96,16 @@ class EvalSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ClassVectorSettings:
+    attributes: Path | None = None
+    words: Path | None = None
+    encoder: str | None = None
+    prompt: str = "{}"
+    names: Path | None = None
+    partial: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     choices: Choices
     # A `_target_` and its options, which the class's own signature types (see `component.py`).
@@ -114,9 +125,18 @@ class Settings:
     cache_dir: Path
     run_dir: Path | None
     restart: bool
+    source: dict[str, Any] | None = None  # as `dataset`
+    class_vectors: ClassVectorSettings = ClassVectorSettings()
 
     @property
     def data_name(self) -> str:
-        """`folder`, `manifest` and `text_table` say nothing without their root."""
-        is_own = self.choices.dataset in ("folder", "manifest", "text_table")
-        return f"{self.choices.dataset} {self.dataset.get('root')}" if is_own else self.choices.dataset
+        return _named(self.choices.dataset, self.dataset)
+
+    @property
+    def source_name(self) -> str | None:
+        return _named(self.choices.source or "", self.source) if self.source else None
+
+
+def _named(choice: str, options: dict[str, Any]) -> str:
+    """A user's own data says nothing without its root."""
+    return f"{choice} {options.get('root')}" if choice in ("folder", "manifest", "unlabelled", "text_table") else choice

@@ -1,8 +1,9 @@
 """What data sets of images and of text have in common, before and after loading."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -22,6 +23,8 @@ class Dataset:
     only_tests: ClassVar[bool] = False
     # The options, besides `image_size`, that only `preprocessing` reads.
     preprocessing_options: ClassVar[tuple[str, ...]] = ()
+    # What a class is called in an attribute table that lacks its own name.
+    other_names: ClassVar[Mapping[str, str]] = {}
 
     def idle_options(self) -> dict[str, str]:
         """The options that have no effect on this copy, each with the reason. Typing one is an error."""
@@ -35,25 +38,49 @@ class Dataset:
         """Likewise where a split has too few classes."""
         return ""
 
+    def attributes_of(self, name: str) -> np.ndarray | None:
+        """Numbers from 0 to 1 that describe a class, where the data set brings its own."""
+        return None
+
+    def apart_from(self, other: "Dataset") -> Self:
+        """Itself without the examples that `other` is made from, for a run that has both."""
+        return self
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """Of the data that a method is built for; see `Setup`."""
+
+    train_classes: int = 0
+    target_classes: int = 0
+    source_shape: tuple[int, ...] | None = None
+    vector_size: int = 0
+
 
 @dataclass(frozen=True, kw_only=True)
 class Data(ABC):
     dataset: Dataset
     layout: str
+    # train, val and test. Transfer adds `target`, to train on beside the source; `seen`, the held-out examples of the
+    # training classes; and `source_val` and `source_test`.
     splits: dict[str, Split]
     caveats: list[str]
     mixture: Mixture | None = None  # where training does not simply draw from the training split
     fixed_tasks: dict[str, list[FixedTask]] = field(default_factory=dict)  # by split, in place of random episodes
+    vectors_id: str | None = None  # of the splits' class vectors
 
     noun: ClassVar[str]  # for one example
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint({name: split.content_fingerprint for name, split in self.splits.items()})
+        parts = {name: split.content_fingerprint for name, split in self.splits.items()}
+        return fingerprint(parts | ({"class vectors": self.vectors_id} if self.vectors_id else {}))
 
     @property
-    def train_classes(self) -> int:
-        return len(self.splits["train"].classes) if "train" in self.splits else 0
+    def sizes(self) -> Sizes:
+        train, target = (len(self.splits[name].classes) if name in self.splits else 0 for name in ("train", "target"))
+        vectors = next(iter(self.splits.values())).class_vectors
+        return Sizes(train, target, vector_size=0 if vectors is None else vectors.shape[1])
 
     @abstractmethod
     def ids(self, split: Split) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated, ClassVar
@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 from fewshot.config.options import Bound, Count
-from fewshot.data.base import Data, Dataset
+from fewshot.data.base import Data, Dataset, Sizes
 from fewshot.data.cache import Decoded, decoded
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.repeats import notes_on_repeats, require_no_second_copy
@@ -59,6 +59,7 @@ class ImageDataset(Dataset, ABC):
 class ImageData(Data):
     preprocessing: Preprocessing
     images: Decoded
+    source: "ImageData | None" = None  # where some of the splits come from
 
     noun = "image"
 
@@ -66,11 +67,18 @@ class ImageData(Data):
     def pixels(self) -> np.ndarray:
         return self.images.pixels
 
+    @property
+    def sizes(self) -> Sizes:
+        return replace(super().sizes, source_shape=self.source.preprocessing.shape if self.source else None)
+
+    def holder(self, split: Split) -> "ImageData":
+        return self.source if self.source and split in self.source.splits.values() else self
+
     def ids(self, split: Split) -> np.ndarray:
-        return self.images.image_ids()[split.rows]
+        return self.holder(split).images.image_ids()[split.rows]
 
     def origins(self, split: Split) -> list[str]:
-        of_rows = self.images.origins()
+        of_rows = self.holder(split).images.origins()
         return [of_rows[row] for row in split.rows]
 
 

@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import PurePath
 from typing import NamedTuple
@@ -35,13 +36,17 @@ class Pixels(NamedTuple):
 
 
 def decode(picture: Picture, target: PixelFormat) -> Pixels:
-    try:
+    with _naming(picture):
         # Converted before resizing: on a 1-bit or palette image Pillow ignores the filter.
-        image = _opaque(_in_8_bits(_opened(picture))).convert("L" if target.channels == 1 else "RGB")
+        image = _converted(picture, "L" if target.channels == 1 else "RGB")
         resized = image.resize((target.size,) * 2, Image.Resampling[target.filter.upper()], _kept_box(image, target))
-    except Exception as error:  # Pillow's decoders raise many types
-        raise UsageError(f"Cannot read the image {picture.origin}: {_cause(error, picture)}.") from error
     return Pixels(resized.tobytes(), hashlib.sha256(str(image.size).encode() + image.tobytes()).hexdigest())
+
+
+def in_colour(picture: Picture) -> np.ndarray:
+    """[height, width, 3], at its own size."""
+    with _naming(picture):
+        return np.asarray(_converted(picture, "RGB"))
 
 
 def decode_all(pictures: Iterable[Picture], target: PixelFormat) -> Iterator[tuple[Picture, Pixels | UsageError]]:
@@ -63,6 +68,18 @@ def require_readable(errors: Sequence[UsageError]) -> None:
     if errors:
         named = first_few(list(map(str, errors)), 20, separator="\n")
         raise UsageError(f"{named}\nReplace or remove {'them' if errors[1:] else 'it'}.")
+
+
+@contextmanager
+def _naming(picture: Picture) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Pillow's decoders raise many types
+        raise UsageError(f"Cannot read the image {picture.origin}: {_cause(error, picture)}.") from error
+
+
+def _converted(picture: Picture, mode: str) -> Image.Image:
+    return _opaque(_in_8_bits(_opened(picture))).convert(mode)
 
 
 def _opened(picture: Picture) -> Image.Image:

@@ -13,7 +13,8 @@ class Episode:
 
     An example is whatever the backbone reads (an image, a row of tokens), or its features once embedded.
     Neither set is sorted by class, classes may have unequal shots, and either set may be empty: a plain
-    labelled batch is one task with no support, whose classes are all the training classes.
+    labelled batch is one task with no support, whose classes are all the training classes. Where a method trains on
+    the labels of two data sets at once, the support is the other one's batch.
     """
 
     support: Tensor  # [tasks, supports, ...]

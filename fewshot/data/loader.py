@@ -29,13 +29,14 @@ class Loader(ABC):
 
     def episode(self, split: Split, draw: Draw, augmentation: AugmentSettings | None = None) -> tuple[Episode, Tensor]:
         """The drawn tasks, and their query labels."""
-        return self.assembled(draw, self.inputs(split, draw.examples.ravel()).unflatten(0, draw.examples.shape))
+        return self.assembled(split, draw, self.inputs(split, draw.examples.ravel()).unflatten(0, draw.examples.shape))
 
-    def assembled(self, draw: Draw, examples: Tensor) -> tuple[Episode, Tensor]:
+    def assembled(self, split: Split, draw: Draw, examples: Tensor) -> tuple[Episode, Tensor]:
         support, query = examples.tensor_split([draw.supports], dim=1)
         # Copies, so that the episode holds no view of the query labels.
         support_labels, query_labels = (self.tensor(part.copy()) for part in np.hsplit(draw.labels, [draw.supports]))
-        return Episode(support, support_labels, query, draw.way, among=draw.among), query_labels
+        vectors = None if split.class_vectors is None else self.tensor(split.class_vectors[draw.classes])
+        return Episode(support, support_labels, query, draw.way, vectors, among=draw.among), query_labels
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)
@@ -47,19 +48,25 @@ class ImageLoader(Loader):
         # On a CPU the mapped file is read in place, so all jobs of a machine share one copy.
         self._pixels: np.ndarray | Tensor = self._uploaded(data.pixels) if _fits(data.pixels, device) else data.pixels
         self._as_inputs = InputMaker(data.preprocessing, device)
+        self._source_splits = list(data.source.splits.values()) if data.source else []
+        self._of_source = ImageLoader(data.source, device) if data.source else self
         size = data.preprocessing.held_format.size
         places = torch.arange(size**2, device=device).view(size, size)
         self._turned_places = torch.stack([places.rot90(turns).flatten() for turns in range(4)])
 
     def inputs(self, split: Split, examples: Indices) -> Tensor:
+        if split in self._source_splits:
+            return self._of_source.inputs(split, examples)
         return self._as_inputs(self._images(split, examples))
 
     def episode(self, split: Split, draw: Draw, augmentation: AugmentSettings | None = None) -> tuple[Episode, Tensor]:
+        if split in self._source_splits:
+            return self._of_source.episode(split, draw, augmentation)
         images = self._images(split, draw.examples.ravel())
         if augmentation:
             numbers = 2 * uniform(draw.keys.ravel(), NUMBERS_PER_IMAGE) - 1
             images = augment(images, self.tensor(numbers.astype(np.float32)), augmentation)
-        return self.assembled(draw, self._as_inputs(images).unflatten(0, draw.examples.shape))
+        return self.assembled(split, draw, self._as_inputs(images).unflatten(0, draw.examples.shape))
 
     def viewable(self, inputs: Tensor) -> Tensor:
         return self._as_inputs.viewable(inputs)

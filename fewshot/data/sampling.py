@@ -55,6 +55,18 @@ class FixedTask(Shape):
 
 
 @dataclass(frozen=True)
+class WholeSet(Shape):
+    """No episodes: each of `query` examples is given one of `way` classes, with no support."""
+
+    task: str
+    split: Split | None = field(compare=False)  # None for a figure that is derived from others
+    candidates: Sequence[str] = field(compare=False)
+
+    def described(self) -> dict[str, int | str]:
+        return {"task": self.task, **super().described()}
+
+
+@dataclass(frozen=True)
 class Draw:
     """Tasks as example numbers within a split. In each row the support comes first, then the queries."""
 
@@ -63,6 +75,7 @@ class Draw:
     keys: Keys  # [tasks, examples], for each example's augmentation
     supports: int
     way: int
+    classes: Indices  # [tasks, way]: each label's class in the split
     among: range | None = None  # see `Episode`
 
 
@@ -80,8 +93,8 @@ def draw_episodes(split: Split, shape: Shape, seed: int, indices: range, purpose
         order = permutation(subkeys(for_order, part), per_class[0].size)
         examples.append(np.take_along_axis(per_class.reshape(order.shape), order, axis=1))
         labels.append(order // max(per_class.shape[-1], 1))
-    keys = spawn(for_augmentation, shape.examples)
-    return Draw(np.hstack(examples), np.hstack(labels), keys, shape.way * shape.shot, shape.way)
+    keys, classes = spawn(for_augmentation, shape.examples), split.labels[members[..., 0]]
+    return Draw(np.hstack(examples), np.hstack(labels), keys, shape.way * shape.shot, shape.way, classes)
 
 
 def draw_batch(split: Split, size: int, seed: int, index: int, places: range | None = None) -> Draw:
@@ -92,7 +105,8 @@ def draw_batch(split: Split, size: int, seed: int, index: int, places: range | N
         [_epoch_order(len(split), seed, int(epoch))[within[epochs == epoch]] for epoch in np.unique(epochs)]
     )
     keys = subkeys(key_for("batch augmentation", seed), positions)
-    return Draw(examples[None], split.labels[examples][None], keys[None], 0, len(split.classes))
+    way = len(split.classes)
+    return Draw(examples[None], split.labels[examples][None], keys[None], 0, way, np.arange(way)[None])
 
 
 def _fixed_episode(split: Split, task: FixedTask, index: int) -> Draw:
@@ -101,7 +115,8 @@ def _fixed_episode(split: Split, task: FixedTask, index: int) -> Draw:
     shuffled = support[permutation(key_for("fixed support", index), len(support))[0]]
     examples = np.concatenate([shuffled, task.test_set])[None]
     labels = split.labels[examples] - task.first_class
-    return Draw(examples, labels, np.zeros(examples.shape, np.uint64), len(support), task.way)
+    classes = task.first_class + np.arange(task.way)[None]
+    return Draw(examples, labels, np.zeros(examples.shape, np.uint64), len(support), task.way, classes)
 
 
 @lru_cache(maxsize=16)

@@ -1,7 +1,8 @@
 """The classes and examples of one split, as row numbers into what holds them."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Split:
 
     # Whether jobs meet most of its examples, so that a frozen backbone's features of all are worth storing.
     is_worth_storing = True
+    class_vectors: np.ndarray | None = None  # [classes, size]
 
     def __init__(
         self,
@@ -48,6 +50,23 @@ class Split:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def part(self, name: str, kept: np.ndarray) -> Self:
+        """The examples for which `kept` is true, and the classes that are left with any."""
+        assert self.quarter_turns is None
+        part, (present, labels, sizes) = (
+            copy(self),
+            np.unique(self.labels[kept], return_inverse=True, return_counts=True),
+        )
+        part.name, part.rows, part.labels, part.sizes = name, self.rows[kept], labels, sizes
+        part.starts = np.cumsum(sizes) - sizes
+        part.classes = part.upright_classes = [self.classes[label] for label in present]
+        part.digests = [self.digests[label] for label in present]
+        part.class_vectors = None if self.class_vectors is None else self.class_vectors[present]
+        part.class_fingerprint = fingerprint(part.classes)
+        if not kept.all():
+            part.content_fingerprint = fingerprint([self.content_fingerprint, np.packbits(kept).tobytes().hex()])
+        return part
 
     def members(self, for_classes: Keys, for_members: Keys, way: int, count: int) -> Indices:
         """[tasks, way, count] distinct examples, given two keys for each task."""

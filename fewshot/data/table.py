@@ -21,19 +21,27 @@ class Row(NamedTuple):
 
 def read_columns(path: Path, required: Sequence[str], optional: Sequence[str] = (), cure: str = "") -> list[Row]:
     """Names match in any case. Where the required ones are not there, `cure` is told."""
+    read = _json_rows if path.suffix.lower() in _JSON_SUFFIXES else _csv_rows
+    return read(path, _lines(path), required, optional, cure)
+
+
+def other_columns(path: Path, required: Sequence[str], cure: str) -> list[str]:
+    """Of a CSV or TSV file: the names besides the required ones, in lower case."""
+    return [name for name in _header(path, _lines(path), required, cure)[2] if name and name not in required]
+
+
+def _lines(path: Path) -> list[str]:
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise UsageError(f"{path} is a workbook. Save it as 'CSV UTF-8'.")
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise UsageError(f"{path} is larger than 1 GiB, the limit for a table. Use a part of it.")
         with path.open(encoding="utf-8-sig", newline="") as stream:
-            lines = list(stream)
+            return list(stream)
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    read = _json_rows if path.suffix.lower() in _JSON_SUFFIXES else _csv_rows
-    return read(path, lines, required, optional, cure)
 
 
 def _csv_rows(path: Path, lines: list[str], required: Sequence[str], optional: Sequence[str], cure: str) -> list[Row]:

@@ -1,7 +1,7 @@
 """The training batches of a step, of the kind that the method declares."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -31,7 +31,9 @@ class Batches:
     split: Split
     shape: Shape | None
     settings: Settings
+    method: Method
     mixture: Mixture | None = None
+    target: Split | None = None  # see `Method.from_target`
 
     def __str__(self) -> str:
         if self.shape is None:
@@ -42,7 +44,24 @@ class Batches:
     def of_step(self, step: int) -> Iterator[tuple[Episode, Tensor, float]]:
         """This rank's chunks, each with its query labels and its share of the step."""
         for split, draw, share in self._tasks(step, self.shape) if self.shape else self._plain_batch(step):
-            yield *self.loader.episode(split, draw, self.settings.augment), share
+            episode, labels = self.loader.episode(split, draw, self.settings.augment)
+            if self.method.trains_on == "unlabelled":
+                episode, labels = (
+                    replace(episode, query=episode.support, unlabelled=episode.query),
+                    episode.support_labels,
+                )
+            yield self._with_target(episode, step), labels, share
+
+    def _with_target(self, episode: Episode, step: int) -> Episode:
+        if self.target is None:
+            return episode
+        size = self.settings.train.batch_size
+        # Another seed, or the two batches would be augmented alike.
+        draw = draw_batch(self.target, size, self.settings.seed + 2**63, step, ranks.share_of(range(size)))
+        batch, labels = self.loader.episode(self.target, draw, self.settings.augment)
+        if self.method.from_target == "unlabelled":
+            return replace(episode, unlabelled=batch.query)
+        return replace(episode, support=batch.query, support_labels=labels)
 
     def _plain_batch(self, step: int) -> Iterator[tuple[Split, Draw, float]]:
         size, seed = self.settings.train.batch_size, self.settings.seed

@@ -42,6 +42,7 @@ class Classifier:
     support: Tensor  # encoded
     labels: Tensor
     way: int
+    class_vectors: Tensor | None = None  # [1, way, size]
 
     def probabilities(self, query: Tensor) -> Tensor:
         """[queries, way], for one group of encoded queries."""
@@ -70,7 +71,8 @@ class Classifier:
 
     @torch.no_grad()
     def _logits(self, places: slice | list[int], query: Tensor) -> Tensor:
-        episode = Episode(self.support[places][None], self.labels[places][None], query[None], self.way)
+        support = self.support[places] if len(self.labels) else query[:0]
+        episode = Episode(support[None], self.labels[places][None], query[None], self.way, self.class_vectors)
         return self.encoder.solve(episode)[0]
 
 

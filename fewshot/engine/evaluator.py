@@ -51,7 +51,7 @@ class EmbeddedOnce:
 
     def episode(self, draw: Draw) -> tuple[Episode, Tensor]:
         self._embed(np.unique(draw.examples[~self.known[draw.examples]]))
-        return self.loader.assembled(draw, self.table[self.loader.tensor(draw.examples)])
+        return self.loader.assembled(self.split, draw, self.table[self.loader.tensor(draw.examples)])
 
     def logits_and_labels(self, draw: Draw) -> tuple[Tensor, Tensor]:
         episode, labels = self.episode(draw)

@@ -51,7 +51,7 @@ class FeatureLoader(Loader):
 
     def episode(self, split: Split, draw: Draw, augmentation: AugmentSettings | None = None) -> tuple[Episode, Tensor]:
         assert not (augmentation and augmentation.is_on)
-        return self.assembled(draw, self.inputs(split, draw.examples))
+        return self.assembled(split, draw, self.inputs(split, draw.examples))
 
     @torch.no_grad()
     def _computed(self, split: Split, examples: Indices) -> Tensor:

@@ -38,5 +38,7 @@ def rate_factor(schedule: ScheduleSettings, step: int, steps: int) -> float:
             return schedule.factor ** (step // schedule.every)
         case "linear":
             return 1 - progress
+        case "inverse":  # Ganin et al. 2016
+            return (1 + 10 * progress) ** -0.75
         case "cosine":
             return (1 + math.cos(math.pi * progress)) / 2

@@ -2,13 +2,17 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
+
+# What tells a method the classes at test: a support set; `episode.class_vectors`, of any kind or attributes from 0
+# to 1; or nothing, as they are those of training. All but the first need an `EmbeddingMethod`.
+ClassesFrom = Literal["support", "vectors", "attributes", "training"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,10 @@ class Setup:
     way: int  # episode.way
     train_classes: int
     train_shot: int = 1
+    input_shape: tuple[int, ...] = ()  # of an image; empty for text
+    source_shape: tuple[int, ...] | None = None  # of an image of the source, where the run has one
+    target_classes: int = 0  # the classes of what `from_target` gives
+    vector_size: int = 0  # of a class vector
 
     @property
     def features(self) -> int:
@@ -32,8 +40,14 @@ class Method(nn.Module, ABC):
     The attributes below tell the engine what the method needs and is.
     """
 
-    # Episodes; episodes without queries; plain labelled batches, as episodes without support; or nothing.
-    trains_on: Literal["episodes", "support_sets", "examples", "nothing"] = "episodes"
+    # Episodes; episodes without queries; plain labelled batches, as episodes without support; plain batches as
+    # `episode.unlabelled`; or nothing. With source=, all of these come from the source.
+    trains_on: Literal["episodes", "support_sets", "examples", "unlabelled", "nothing"] = "episodes"
+    # A batch of the target beside each plain batch: as `episode.unlabelled`, or labelled as its support.
+    from_target: ClassVar[Literal["unlabelled", "examples"] | None] = None
+    classes_from: ClassVar[ClassesFrom] = "support"
+    # Whether it must see the inputs themselves, even where a frozen backbone's features are at hand.
+    needs_inputs = False
     # Whether `Setup` and `embed` give feature maps in place of vectors. Read from the class, before it is built.
     needs_feature_maps = False
     # Whether a query's logits depend on the other queries.

@@ -13,10 +13,11 @@ import numpy as np
 from fewshot.config.flat import flattened
 from fewshot.config.job import plain_values
 from fewshot.errors import UsageError
+from fewshot.reporting.tables import setting_name
 from fewshot.runs import layout
 from fewshot.runs.results import is_finished, read_results
 from fewshot.runs.stored_config import read_config
-from fewshot.runs.tables import read_accuracies
+from fewshot.runs.tables import Point, read_accuracies, read_points
 
 Curve = dict[int, float]  # step -> accuracy
 
@@ -26,10 +27,10 @@ class Setting(NamedTuple):
     way: int
     shot: int
     query: int
-    task: str = ""  # of a benchmark with fixed tasks
+    task: str = ""  # of a benchmark with fixed tasks, or a test without episodes
 
     def __str__(self) -> str:
-        return f"{self.task} {self.shot}-shot" if self.task else f"{self.way}-way {self.shot}-shot"
+        return setting_name(self._asdict()) if self.task else f"{self.way}-way {self.shot}-shot"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Run:
     learning: Curve
     adaptation: Curve
     hardest: list[tuple[str, float]]
+    points: list[Point]
 
 
 class Skipped(NamedTuple):
@@ -111,7 +113,8 @@ def _read(folder: Path) -> Run:
         scores[setting] = Scores(accuracies, str(row["episodes_id"]))
     facts = {key: str(results[key]) for key in ("dataset", "method", "backbone")} | {
         # dataset=hybrid ends in the same test, and belongs in the same table.
-        "dataset": "leopard" if any(setting.task for setting in scores) else config.settings.data_name,
+        "dataset": "leopard" if any(setting.task and setting.shot for setting in scores) else config.settings.data_name,
+        "source": config.settings.source_name or "",
         "data": str(results["data"]["fingerprint"]),
         "transductive": bool(results["transductive"]),
         "pretrained": str(results["pretrained"] or ""),
@@ -130,4 +133,5 @@ def _read(folder: Path) -> Run:
         learning={int(point["step"]): float(point["accuracy"]) for point in results.get("validations", ())},
         adaptation={int(point["steps"]): float(point["accuracy"]) for point in results.get("adaptation", ())},
         hardest=[(str(row["class"]), float(row["accuracy"])) for row in results["hardest_classes"]],
+        points=read_points(folder),
     )

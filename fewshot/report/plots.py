@@ -1,11 +1,12 @@
-"""Learning curves, accuracy against shots, and accuracy against adaptation steps, for the rows of the main tables."""
+"""Accuracy against training steps, shots, adaptation steps and copied blocks; and the features of two domains."""
 
 import io
 import re
 import textwrap
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -14,12 +15,15 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from fewshot.report.gather import Curve, Run
+from fewshot.report import pooling
+from fewshot.report.gather import Curve, Run, Setting
 from fewshot.report.markup import printable
 from fewshot.report.pooling import Configuration
-from fewshot.report.sections import Section
+from fewshot.report.sections import Candidates, Section, shown
+from fewshot.runs.tables import Point
 
 _MOST_LINES = 10  # as many as there are colours
+_DEPTH = "method.copied_blocks"
 _STYLE = {
     "text.parse_math": False,  # a $ in a name is a $
     "text.usetex": False,
@@ -66,6 +70,11 @@ def plots_of(sections: Sequence[Section]) -> Iterator[Plot]:
             yield _plot(f"{stem}-{f'{_safe(task)}-' * bool(task)}{way}way-{query}query", title, "shots", lines)
         if lines := _over_seeds(methods, lambda run: run.adaptation):
             yield _plot(f"{stem}-adaptation", f"{about}: adaptation to a validation task", "gradient steps", lines)
+        sweeps = [sweep for section in own for sweep in section.sweeps if _DEPTH in sweep.varied]
+        for place, (setting, lines) in enumerate(_by_depth(sweeps).items(), start=1):
+            yield _plot(f"{stem}-depth-{place}", f"{about}: {setting}, with 95% intervals", "copied blocks", lines)
+        if panels := [(method.name, method.row.runs[0].points) for method in methods if method.row.runs[0].points]:
+            yield _domains(f"{stem}-features", f"{about}: features of both domains", panels)
 
 
 def _safe(name: str) -> str:
@@ -90,17 +99,57 @@ def _by_shots(methods: Sequence[_Method], split: str) -> dict[tuple[str, int, in
     for method in methods:
         points = defaultdict(list)
         for setting, figure in method.row.figures.items():
-            if setting.split == split:
-                band = figure.accuracy - figure.ci95, figure.accuracy + figure.ci95
-                points[setting.task, setting.way, setting.query].append((setting.shot, figure.accuracy, *band))
+            if setting.split == split and setting.shot:
+                points[setting.task, setting.way, setting.query].append((setting.shot, figure))
         for key, own in points.items():
-            lines[key].append((method, np.array(sorted(own))))
+            lines[key].append((method, _points(own)))
     return dict(sorted(lines.items()))
 
 
-def _plot(name: str, title: str, across: str, lines: Sequence[_Line]) -> Plot:
+def _by_depth(sweeps: Sequence[Candidates]) -> dict[Setting, list[_Line]]:
+    """A line for each combination of the other keys that varied."""
+    found: dict[Setting, dict[str, list[Configuration]]] = defaultdict(lambda: defaultdict(list))
+    for sweep in sweeps:
+        for setting, column in sweep.columns.items():
+            for row in (row for row in column.figures if row.values[_DEPTH] is not None):
+                others = [f"{key}={shown(row.values.get(key))}" for key in sweep.varied if key != _DEPTH]
+                found[setting][" ".join(others) or row.values["method"]].append(row)
+    return {
+        setting: [
+            (_Method(name, rows[0], f"C{place}"), _points((row.values[_DEPTH], row.figures[setting]) for row in rows))
+            for place, (name, rows) in enumerate(sorted(lines.items())[:_MOST_LINES])
+        ]
+        for setting, lines in found.items()
+    }
+
+
+def _points(figures: Iterable[tuple[int, pooling.Figure]]) -> np.ndarray:
+    return np.array(sorted((x, f.accuracy, f.accuracy - f.ci95, f.accuracy + f.ci95) for x, f in figures))
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
     with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+@_styled()
+def _domains(name: str, title: str, panels: Sequence[tuple[str, Sequence[Point]]]) -> Plot:
+    figure = Figure(figsize=(4 * len(panels), 4), layout="constrained")
+    for axes, (method, points) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        for domain in ("source", "target"):
+            own = [point for point in points if point.domain == domain]
+            axes.scatter([point.x for point in own], [point.y for point in own], 8, alpha=0.5, label=domain)
+        axes.set(title=textwrap.fill(printable(method), 40, max_lines=2), xlabel="first two principal components")
+        axes.set(xticks=[], yticks=[])
+        axes.legend(frameon=False)
+    figure.savefig(png := io.BytesIO(), format="png", dpi=130)
+    return Plot(name, title, png.getvalue())
+
+
+def _plot(name: str, title: str, across: str, lines: Sequence[_Line]) -> Plot:
+    with _styled():
         figure = Figure(figsize=(8, 4), layout="constrained")
         axes, handles = figure.subplots(), []
         for method, points in lines:

@@ -76,7 +76,9 @@ class Section(Ranking):
     def told_apart_by(self) -> list[str]:
         keys = [key for key in varying(self.rows) if _is_question(key) or key == "pretrained"]
         keys = [key for key in keys if key not in ("method", "backbone", "notes")]
-        if any(key.startswith("dataset.") for key in keys):  # these explain the data's fingerprint
+        # An option that some rows' data sets lack altogether tells nothing more than their names do.
+        keys = [key for key in keys if key in varying([row for row in self.rows if key in row.values])]
+        if any(key.startswith(("dataset.", "source")) for key in keys):  # these explain the data's fingerprint
             keys = [key for key in keys if key != "data"]
         return list(dict.fromkeys(["method", "backbone", *["pretrained"] * self.pretrained, *keys]))
 
@@ -161,7 +163,7 @@ def shown(value: Any) -> str:
 
 
 def _is_question(key: str) -> bool:
-    return key in _QUESTION or key.startswith("dataset.") or ("." not in key and key != "precision")
+    return key in _QUESTION or key.startswith(("dataset.", "source.")) or ("." not in key and key != "precision")
 
 
 def _question(configuration: Configuration) -> str:

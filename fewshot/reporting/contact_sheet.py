@@ -35,8 +35,8 @@ _HEAD = f"""<!DOCTYPE html>
 class ContactSheet:
     """Keeps the least confident queries of each class, where the mistakes are, so its size is bounded."""
 
-    def __init__(self, support: Sequence[Picture]) -> None:
-        self._support: dict[str, list[Picture]] = defaultdict(list)
+    def __init__(self, support: Sequence[Picture], classes: Sequence[str]) -> None:
+        self._support: dict[str, list[Picture]] = {name: [] for name in classes}
         for picture in support:
             self._support[picture.class_name].append(picture)
         self._kept: dict[str, list[tuple[float, int, Picture]]] = defaultdict(list)

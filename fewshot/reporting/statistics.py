@@ -34,3 +34,14 @@ def paired_half_widths(values: np.ndarray) -> np.ndarray:
     covariance = np.cov(values)
     variance = np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance
     return t_quantile(1 - 0.05 / math.comb(methods, 2), episodes - 1) * np.sqrt(variance.clip(0) / episodes)
+
+
+def harmonic_mean_by_member(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A value for each member of two groups. Their mean is H, the harmonic mean of the groups' means.
+
+    Each is H plus the member's effect on it, to first order, so their t interval is the delta method's for H.
+    """
+    one, other, members = first.mean(), second.mean(), len(first) + len(second)
+    total = (one + other) or 1.0
+    effects = [2 * (mean / total) ** 2 * (own - own.mean()) / len(own) for own, mean in ((first, other), (second, one))]
+    return 2 * one * other / total + members * np.concatenate(effects)

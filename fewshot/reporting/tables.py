@@ -10,7 +10,9 @@ def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> str:
 
 
 def setting_name(row: Mapping[str, Any]) -> str:
-    return f"{row['task']} {row['shot']}-shot" if row.get("task") else f"{row['way']}w{row['shot']}s"
+    if not row.get("task"):
+        return f"{row['way']}w{row['shot']}s"
+    return f"{row['task']} {row['shot']}-shot" if row["shot"] else row["task"]
 
 
 def percent_with_interval(row: Mapping[str, Any]) -> str:
@@ -30,9 +32,9 @@ def results_table(results: Mapping[str, Any]) -> str:
 
 
 def _accuracies(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
-    columns = [column for column in columns if column in rows[0]]
+    columns = [column for column in columns if any(column in row for row in rows)]
     lines = [[*columns, "accuracy % ± 95% interval", *["sd"] * ("sd" in rows[0])]]
     for row in rows:
         spread = [f"{100 * row['sd']:.2f}"] if "sd" in row else []
-        lines.append([*(str(row[column]) for column in columns), percent_with_interval(row), *spread])
+        lines.append([*(str(row.get(column, "episodes")) for column in columns), percent_with_interval(row), *spread])
     return aligned(lines)

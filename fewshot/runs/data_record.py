@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from fewshot.config.options import checked_options
+from fewshot.data.base import Sizes
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.text.encoder import EncoderRecord
+from fewshot.data.transfer import UNLABELLED
 from fewshot.errors import UsageError
 from fewshot.runs.atomic import write_atomically
 from fewshot.runs.formats import FORMAT, require_known_format
@@ -45,6 +47,17 @@ class DataRecord:
     test: Seen | None = None
     met_earlier: Seen | None = None  # in other data, by the runs behind `backbone.init_from`
     encoder: EncoderRecord | None = None  # for text
+    target_classes: int = 0
+    source_shape: tuple[int, ...] | None = None
+    vector_size: int = 0
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(self.train_classes, self.target_classes, self.source_shape, self.vector_size)
+
+    @property
+    def labelled_classes(self) -> list[str]:
+        return [name for name in self.train.classes if name != UNLABELLED]
 
     @property
     def met(self) -> Seen:

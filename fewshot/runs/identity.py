@@ -13,7 +13,7 @@ from fewshot.hashing import fingerprint
 from fewshot.methods.base import Method
 from fewshot.runs.stored_config import StoredConfig
 
-_COMPONENTS = {"method": Method, "dataset": Dataset, "backbone": Backbone}
+_COMPONENTS = {"method": Method, "dataset": Dataset, "backbone": Backbone, "source": Dataset}
 
 
 def identity(config: StoredConfig) -> dict[str, Any]:
@@ -33,7 +33,8 @@ def identity(config: StoredConfig) -> dict[str, Any]:
 def run_name(config: StoredConfig) -> str:
     choices, episode = config.settings.choices, config.settings.episode
     setting = f"{episode.way}w{episode.shot}s-seed{config.settings.seed}"
-    name = f"{choices.method}-{choices.dataset}-{choices.backbone}-{setting}"
+    source = f"from_{choices.source}-" if choices.source else ""
+    name = f"{choices.method}-{choices.dataset}-{source}{choices.backbone}-{setting}"
     prefix = "" if config.verb == "train" else f"{config.verb}-"
     return f"{prefix}{name.replace('/', '_')}-{fingerprint(identity(config))[:8]}"
 
@@ -43,7 +44,7 @@ def differences(stored: StoredConfig, asked: StoredConfig) -> list[str]:
         return [f"it was made by `fewshot {stored.verb}`"]
     # Compared first, since working out the identity imports the classes that the stored config names.
     there, here = (
-        {f"{g}._target_": getattr(c.settings, g).get("_target_") for g in _COMPONENTS} for c in (stored, asked)
+        {f"{g}._target_": (getattr(c.settings, g) or {}).get("_target_") for g in _COMPONENTS} for c in (stored, asked)
     )
     if there == here:
         there, here = identity(stored), identity(asked)

@@ -52,8 +52,9 @@ def read_config(folder: Path) -> StoredConfig:
 
 def require_known_targets(settings: Settings, catalog: Catalog, folder: Path) -> None:
     """Importing runs code, and a run folder may come from anyone: it may name only classes that a config offers."""
-    for group in ("method", "dataset", "backbone"):
-        target = getattr(settings, group).get("_target_")
+    named = [(group, getattr(settings, group)) for group in ("method", "dataset", "backbone")]
+    for group, options in named + ([("dataset", settings.source)] if settings.source else []):
+        target = options.get("_target_")
         if str(target) not in catalog.targets(group):
             raise UsageError(
                 f"{folder / CONFIG} names the {group} class {target}, which none of the config folders has. "

@@ -4,6 +4,7 @@ import tarfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from types import MappingProxyType
 from typing import Any
 
 from fewshot.data.benchmark import Benchmark, packaged_split
@@ -24,6 +25,7 @@ class CifarFS(Benchmark):
     name = "cifar_fs"
     other_folder_names = ("cifar-100-python",)
     images_per_class = 600
+    other_names = MappingProxyType({"bear": "grizzly bear", "cattle": "cow", "whale": "humpback whale"})
     accepted = f"{_ARCHIVE} (packed or unpacked), or a folder of images for each class"
     downloads = (Download("https://www.cs.toronto.edu/~kriz", _ARCHIVE, "eb9058c3a382ffc7106e4002c42a8d85"),)
 

@@ -14,6 +14,7 @@ from fewshot.data.source import Picture, Source
 
 _CANVAS = 84
 _MOST_STROKES = 3
+_GRID = 5
 _ALONG = np.linspace(0, 1, 12)[:, None]
 # Turns a stroke's four control points into twelve points on its Bézier curve.
 _BEZIER = np.array([1, 3, 3, 1]) * _ALONG ** np.arange(4) * (1 - _ALONG) ** np.arange(3, -1, -1)
@@ -42,14 +43,23 @@ class Glyphs(ImageDataset):
     def caveats(self, source: Source, counts: Mapping[str, int]) -> list[str]:
         return ["Generated data: a score on glyphs is not a benchmark result."]
 
+    def attributes_of(self, name: str) -> np.ndarray:
+        """Which cells of a grid its strokes pass through."""
+        points = (_BEZIER @ self._controls(name)[0]).reshape(-1, 2)
+        return (np.histogramdd(points, bins=_GRID, range=[(-0.35, 0.35)] * 2)[0] > 0).ravel().astype(np.float32)
+
     def _pictures(self) -> Iterator[Picture]:
         for names in self.splits().values():
             for name in names:
-                for_count, for_strokes, for_hands = spawn(key_for("glyph", self.seed, name), 3).T
-                strokes = 2 + int(uniform(for_count, 1).item() * (_MOST_STROKES - 1))
-                controls = 0.42 * _centred(for_strokes, strokes, 4, 2)
+                controls, for_hands = self._controls(name)
                 for hand in spawn(for_hands, self.drawings).T:
                     yield Picture(name, _written(controls, hand), name)
+
+    def _controls(self, name: str) -> tuple[np.ndarray, Keys]:
+        """Its strokes' control points, and the key for its writers."""
+        for_count, for_strokes, for_hands = spawn(key_for("glyph", self.seed, name), 3).T
+        strokes = 2 + int(uniform(for_count, 1).item() * (_MOST_STROKES - 1))
+        return 0.42 * _centred(for_strokes, strokes, 4, 2), for_hands
 
 
 def _centred(key: Keys, *shape: int) -> np.ndarray:

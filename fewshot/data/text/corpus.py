@@ -12,6 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from fewshot.data.cache import built_once, stamp
+from fewshot.data.lines import numbered_lines
 from fewshot.data.own_files import entries
 from fewshot.data.randomness import Indices
 from fewshot.data.text.sentences import tidy
@@ -21,7 +22,6 @@ from fewshot.hashing import fingerprint
 
 FORMAT = 1
 _FEWEST_WORDS = 5
-_LONGEST_LINE = 2**20
 _SUFFIXES = (".txt", ".tokens", ".raw")
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)\s+(?=[^\sa-z])")
 _WIKITEXT_JOINER = re.compile(r" @([-.,])@ ")
@@ -91,23 +91,8 @@ def _maskable(sentence: str) -> list[str]:
 
 def _sentences(files: Sequence[Path], longest: int) -> Iterator[str]:
     for path in files:
-        for paragraph in _lines(path):
+        for _, paragraph in numbered_lines(path):
             for sentence in _BETWEEN_SENTENCES.split(_WIKITEXT_JOINER.sub(r"\1", tidy(paragraph))):
                 is_heading = sentence.startswith("= ")
                 if _FEWEST_WORDS <= len(sentence.split()) <= longest and not is_heading:
                     yield sentence
-
-
-def _lines(path: Path) -> Iterator[str]:
-    try:
-        with path.open(encoding="utf-8-sig") as stream:
-            for number, line in enumerate(iter(partial(stream.readline, _LONGEST_LINE), ""), start=1):
-                if len(line) == _LONGEST_LINE:
-                    raise UsageError(
-                        f"{path}, line {number} has over a million characters. Give each paragraph a line."
-                    )
-                yield line
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8, and unpacked.") from error
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error

@@ -5,12 +5,12 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import EmbeddingMethod, Method, Setup
 from fewshot.methods.finetune.heads import Head, random_weight
 
 
-class Pretrained(EmbeddingMethod):
-    """Trains the backbone under an ordinary classifier of all training classes, which testing never uses.
+class Pretraining(Method):
+    """Trains the backbone under an ordinary classifier of all training classes.
 
     Where the data joins several sets, each has a softmax of its own: that is multi-task training.
     """
@@ -22,6 +22,10 @@ class Pretrained(EmbeddingMethod):
         self.trains_on = "nothing" if backbone.is_frozen else "examples"
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
-        logits = self.head(dict(self.pretraining), self.embed(episode.query.flatten(0, 1)))
+        logits = self.head(dict(self.pretraining), self.backbone(episode.query.flatten(0, 1)))
         among = episode.among or range(logits.shape[1])
         return F.cross_entropy(logits[:, among.start : among.stop], query_labels.flatten() - among.start)
+
+
+class Pretrained(Pretraining, EmbeddingMethod):
+    """At test, only the backbone's features are used."""

@@ -1,0 +1,6 @@
+# @package _global_
+# digits_source_only, adapted to the unlabelled target by DANN
+defaults:
+  - override /dataset@source: mnist
+  - override /dataset: digits_on_photos
+  - override /method: dann

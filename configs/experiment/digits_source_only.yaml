@@ -1,0 +1,6 @@
+# @package _global_
+# Trained on plain digits, and tested on digits on photographs
+defaults:
+  - override /dataset@source: mnist
+  - override /dataset: digits_on_photos
+  - override /method: source_only

@@ -1,0 +1,5 @@
+# @package _global_
+# An autoencoder of Omniglot's training images, without their labels
+defaults:
+  - override /dataset: omniglot
+  - override /method: self_taught

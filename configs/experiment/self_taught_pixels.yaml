@@ -1,0 +1,8 @@
+# @package _global_
+# The same classifier on raw pixels
+defaults:
+  - override /dataset: omniglot
+  - override /method: prototypes
+  - override /backbone: pixels
+
+train: {steps: 0}

@@ -1,0 +1,7 @@
+# @package _global_
+# The same backbone and classifier, before any training
+defaults:
+  - override /dataset: omniglot
+  - override /method: self_taught
+
+train: {steps: 0}

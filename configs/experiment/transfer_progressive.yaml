@@ -1,0 +1,8 @@
+# @package _global_
+# progressive from CIFAR-FS to Omniglot
+defaults:
+  - small/photos_to_characters
+  - override /dataset@source: cifar_fs
+  - override /dataset: omniglot
+  - override /method: progressive
+  - override /backbone: conv4_32

@@ -1,0 +1,4 @@
+# @package _global_
+# The same pretraining as for prototypes. Not yet run.
+defaults:
+  - /recipe/cifar_fs/prototypes

@@ -1,0 +1,8 @@
+# @package _global_
+# The same pretraining as for prototypes, and fewer episodes, as each trains the network. Not yet run.
+defaults:
+  - /recipe/mini_imagenet/prototypes
+  - _self_
+
+train: {val_episodes: 50}
+eval: {episodes: 600}

@@ -1,0 +1,7 @@
+# @package _global_
+# The network of Ganin et al. 2016. Departure: half of their batch; and the number of steps is our own.
+defaults:
+  - /backbone: conv2
+  - _self_
+
+train: {steps: 6000, batch_size: 32}

@@ -1,0 +1,34 @@
+"""The smallest backbones: none at all, and one for digits."""
+
+from torch import Tensor, nn
+
+from fewshot.backbones.base import Backbone
+from fewshot.config.options import Count
+
+
+class Pixels(Backbone):
+    """The input itself, as the baseline that a learned representation has to beat."""
+
+    def __init__(self, example_shape: tuple[int, ...]) -> None:
+        super().__init__()
+
+    def feature_map(self, inputs: Tensor) -> Tensor:
+        return inputs
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return inputs.flatten(1)
+
+
+class Conv2(Backbone):
+    """Twice [5x5 convolution, ReLU, 2x2 max-pool], without batch norm (Ganin et al. 2016, for MNIST)."""
+
+    def __init__(self, example_shape: tuple[int, ...], *, width: Count = 32) -> None:
+        super().__init__()
+        sizes = (example_shape[0], width), (width, width * 3 // 2)
+        self.blocks = nn.Sequential(*(nn.Sequential(nn.Conv2d(*size, 5), nn.MaxPool2d(2), nn.ReLU()) for size in sizes))
+
+    def feature_map(self, inputs: Tensor) -> Tensor:
+        return self.blocks(inputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.feature_map(inputs).flatten(1)
