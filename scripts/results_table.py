@@ -23,6 +23,11 @@ SETTINGS = ("5w1s", "5w5s", "20w1s", "20w5s")
 COLUMNS = ("`experiment=`", *SETTINGS, "Transductive", "Training", "Hardware")
 
 
+def table_experiments() -> list[str]:
+    """The others are compared with one another, by scripts/compare."""
+    return [name for name in Catalog().files("experiment") if name.endswith(("_fast", "_paper"))]
+
+
 def row(name: str, results: Mapping[str, Any] | None) -> str:
     settings = compose_job([f"experiment={name}"], Catalog()).settings
     published = published_figures(flattened(plain_values(settings)) | vars(settings.choices))
@@ -49,7 +54,7 @@ def with_rows(page: str, fresh: Mapping[str, Mapping[str, Any]]) -> str:
     standing = {line.split("`")[1]: line for line in table.splitlines()}
     rows = [
         standing[name] if name in standing and name not in fresh else row(name, fresh.get(name))
-        for name in Catalog().files("experiment")
+        for name in table_experiments()
     ]
     return before + head + "\n".join(sorted(rows, key=lambda line: "not yet run" in line)) + "\n\n" + after
 
@@ -65,8 +70,8 @@ def main() -> None:
     )
     names = []
     for pattern in parser.parse_args().experiments:
-        names += fnmatch.filter(Catalog().files("experiment"), pattern) or parser.error(
-            f"no experiment matches {pattern}"
+        names += fnmatch.filter(table_experiments(), pattern) or parser.error(
+            f"no experiment of the table matches {pattern}"
         )
     for name in dict.fromkeys(names):
         results = fewshot.train(f"experiment={name}")

@@ -28,9 +28,11 @@ from fewshot.engine.trainer import Trainer
 
 ROOT = Path(__file__).resolve().parents[1]
 METHODS = list(Catalog().files("method"))
+ZERO_SHOT_METHODS = [name for name, summary in Catalog().summaries("method").items() if "(zero-shot)" in summary]
+SAME_CLASS_METHODS = [name for name, summary in Catalog().summaries("method").items() if "(same classes)" in summary]
 PRETRAINED_BACKBONES = ["dinov2", "timm", "transformer"]  # tested in backbones/test_pretrained.py and in text/
 # Those named after a width are another one, narrower.
-BACKBONES = [name for name in Catalog().files("backbone") if name not in PRETRAINED_BACKBONES]
+BACKBONES = [name for name in Catalog().files("backbone") if name not in (*PRETRAINED_BACKBONES, "pixels")]
 BACKBONES = [name for name in BACKBONES if not re.search(r"_\d+$", name)]
 
 SMALL_DATA = ("dataset.image_size=16", "dataset.train_classes=24", "dataset.val_classes=6", "dataset.test_classes=8")
@@ -48,6 +50,16 @@ class Outcome:
 
 def settings_of(*overrides):
     return compose_job(overrides, Catalog()).settings
+
+
+def fitting(method, *words):
+    """Without the words about episodes that would have no effect on this method."""
+    idle = ()
+    if method.removeprefix("method=") in ZERO_SHOT_METHODS:
+        idle = ("eval.shots", "episode.train_")
+    if method.removeprefix("method=") in SAME_CLASS_METHODS:
+        idle = ("episode.", "eval.ways", "eval.shots", "eval.episodes", "train.val_episodes")
+    return method, *(word for word in words if not word.startswith(idle))
 
 
 def experiment_of(*overrides):

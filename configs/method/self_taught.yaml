@@ -2,4 +2,5 @@
 _target_: fewshot.methods.transfer.self_taught.SelfTaught
 hidden: 256               # of the decoder
 size: 32                  # the image is reconstructed at this size, at most
-noise: 0.3                # the share of the pixels that the encoder does not see
+warp: 0.2                 # the encoder sees the image under an affine map, whose entries move by up to this
+noise: 0                  # and with this share of its pixels at zero

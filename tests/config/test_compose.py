@@ -5,14 +5,16 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.catalog import CONFIG_DIR, Catalog
 from fewshot.config.component import component
 from fewshot.config.job import plain_values, settings_from
+from fewshot.data.base import Dataset
 from fewshot.data.dataset import ImageDataset
 from fewshot.methods.base import Method, Setup
-from tests.support import METHODS, Unchanged, settings_of
+from results_table import table_experiments
+from tests.support import METHODS, ROOT, SAME_CLASS_METHODS, ZERO_SHOT_METHODS, Unchanged, settings_of
 
 
 @pytest.mark.parametrize("dataset", ["omniglot", "cifar_fs", "mini_imagenet"])
-@pytest.mark.parametrize("method", METHODS)
-def test_every_method_has_a_valid_recipe_for_each_benchmark(method, dataset):
+@pytest.mark.parametrize("method", sorted({*METHODS} - {"leopard", *ZERO_SHOT_METHODS, *SAME_CLASS_METHODS}))
+def test_every_few_shot_method_for_images_has_a_valid_recipe_for_each_benchmark(method, dataset):
     assert Catalog().recipe(dataset, method) == f"{dataset}/{method}"
     settings = settings_of(f"method={method}", f"dataset={dataset}")
     for group, base in (("method", Method), ("dataset", ImageDataset), ("backbone", Backbone)):
@@ -53,7 +55,15 @@ def test_a_path_stays_the_text_that_was_typed(name, tmp_path):
     assert settings_of(f"run_dir={name}").run_dir == tmp_path / name
 
 
-@pytest.mark.parametrize("name", Catalog().files("experiment"))
+@pytest.mark.parametrize("name", sorted({*Catalog().files("experiment")} - {*table_experiments()}))
+def test_an_experiment_outside_the_table_has_valid_options_and_is_in_the_docs(name):
+    settings = settings_of(f"experiment={name}")
+    for group, base in (("method", Method), ("dataset", Dataset), ("backbone", Backbone)):
+        component(group, getattr(settings, group), base)
+    assert any(name in page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+
+
+@pytest.mark.parametrize("name", table_experiments())
 def test_an_experiment_is_what_its_name_says_and_a_fast_one_is_the_default_recipe(name):
     settings = settings_of(f"experiment={name}")
     dataset, method, kind = settings.choices.dataset, settings.choices.method, name.rpartition("_")[2]

@@ -4,12 +4,14 @@ import copy
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 import fewshot
 from fewshot.commands.training_batches import training_batches
-from fewshot.data.sampling import Shape, draw_episodes
+from fewshot.commands.whole_sets import score_by_image
+from fewshot.data.sampling import Shape, draw_batch, draw_episodes
 from fewshot.engine.evaluator import evaluate
 from fewshot.runs.folder import checkpoints_of
 from tests.support import (
@@ -24,6 +26,7 @@ from tests.support import (
     before_step,
     crash,
     experiment_of,
+    fitting,
     in_float64,
 )
 
@@ -42,7 +45,6 @@ LEARNING = (
     *("dataset.image_size=16", "dataset.train_classes=60", "backbone.width=32", "device=cpu"),
     *("episode.query=5", "train.steps=200", "train.val_every=0", "eval.ways=[5]", "eval.shots=[1]", "eval.episodes=60"),
 )
-SHAPE = Shape(way=5, shot=2, query=3)
 
 
 @pytest.fixture(scope="module", params=METHODS + VARIANTS)
@@ -52,7 +54,7 @@ def chosen(request):
 
 @pytest.fixture(scope="module")
 def results(chosen, tmp_path_factory):
-    return fewshot.train(*chosen, *LEARNING, f"run_dir={tmp_path_factory.mktemp('run')}")
+    return fewshot.train(*fitting(*chosen, *LEARNING), f"run_dir={tmp_path_factory.mktemp('run')}")
 
 
 @pytest.fixture
@@ -63,15 +65,33 @@ def trained(chosen, results):
     return experiment
 
 
+def shape_for(method):
+    return Shape(way=5, shot=2 * (method.classes_from == "support"), query=3)
+
+
 def drawn(experiment, tasks=2):
     split = experiment.data.splits["test"]
-    return experiment.loader.episode(split, draw_episodes(split, SHAPE, 0, range(tasks)))[0]
+    if experiment.method.classes_from == "training":
+        episode = experiment.loader.episode(split, draw_batch(split, 15 * tasks, 0, 0))[0]
+        by_task = {name: getattr(episode, name)[0].unflatten(0, (tasks, -1)) for name in ("query", "support")}
+        return replace(episode, **by_task, support_labels=episode.support_labels.expand(tasks, 0))
+    return experiment.loader.episode(split, draw_episodes(split, shape_for(experiment.method), 0, range(tasks)))[0]
+
+
+def way_of(experiment):
+    return len(experiment.data.splits["train"].classes) if experiment.method.classes_from == "training" else 5
+
+
+def first_score(experiment, shape, episodes):
+    split = experiment.data.splits["test"]
+    if experiment.method.classes_from == "training":
+        return score_by_image(experiment, split)
+    return evaluate(experiment.method, experiment.loader, split, [shape], episodes, 0)[0]
 
 
 def test_it_learns(chosen, results):
-    fresh = experiment_of(*chosen, *LEARNING)
-    [untrained] = evaluate(fresh.method, fresh.loader, fresh.data.splits["test"], [Shape(5, 1, 5)], 60, 0)
-    [row] = results["results"]
+    row = results["results"][0]
+    untrained = first_score(experiment_of(*chosen, *LEARNING), Shape(5, row["shot"], 5), 60)
     assert row["episodes_id"] == untrained.episodes_id
     assert row["accuracy"] > max(0.2 + 0.3, untrained.accuracy + 0.05)
 
@@ -79,7 +99,7 @@ def test_it_learns(chosen, results):
 def test_evaluation_leaves_its_state_untouched(trained):
     method = trained.method.train()
     before = copy.deepcopy(method.state_dict())
-    evaluate(method, trained.loader, trained.data.splits["test"], [SHAPE], 3, 0)
+    first_score(trained, shape_for(method), 3)
     assert_identical(method.state_dict(), before)
     assert all(parameter.grad is None for parameter in method.parameters())
 
@@ -89,7 +109,7 @@ def test_permuting_the_queries_permutes_the_logits(trained):
     method, episode = trained.method.double(), in_float64(drawn(trained))
     order = torch.randperm(episode.query.shape[1])
     logits = method(episode)
-    assert logits.shape == (2, 15, 5)
+    assert logits.shape == (2, 15, way_of(trained))
     torch.testing.assert_close(method(replace(episode, query=episode.query[:, order])), logits[:, order])
 
 
@@ -105,16 +125,21 @@ def test_the_transductive_flag_is_true_to_how_it_behaves(trained, results):
 @torch.no_grad()
 def test_a_task_is_solved_alike_alone_and_beside_others(trained):
     method, episode = trained.method.double(), in_float64(drawn(trained))
-    second = replace(episode, **{name: getattr(episode, name)[1:] for name in ("support", "support_labels", "query")})
+    second = replace(episode, **{name: value[1:] for name, value in vars(episode).items() if torch.is_tensor(value)})
     torch.testing.assert_close(method(second), method(episode)[1:])
 
 
 @torch.no_grad()
 def test_the_evaluator_scores_what_the_method_answers(trained):
     split = trained.data.splits["test"]
-    episode, labels = trained.loader.episode(split, draw_episodes(split, SHAPE, 0, range(4)))
-    plain = (trained.method(episode).argmax(-1) == labels).double().mean(-1)
-    [score] = evaluate(trained.method, trained.loader, split, [SHAPE], 4, 0)
+    score = first_score(trained, shape_for(trained.method), 4)
+    if trained.method.classes_from == "training":
+        inputs, known = trained.loader.inputs(split, np.arange(len(split))), trained.data.splits["train"].classes
+        answers = trained.method(replace(drawn(trained, 1), query=inputs[None])).argmax(-1)[0]
+        plain = np.array([float(known[a] == split.classes[b]) for a, b in zip(answers, split.labels, strict=True)])
+    else:
+        episode, labels = trained.loader.episode(split, draw_episodes(split, score.shape, 0, range(4)))
+        plain = (trained.method(episode).argmax(-1) == labels).double().mean(-1)
     assert score.accuracies.tolist() == pytest.approx(plain.tolist())
 
 
@@ -132,7 +157,7 @@ def test_the_loss_reaches_every_trainable_parameter(trained):
 
 
 def test_it_resumes_exactly_across_a_change_of_rate(chosen):
-    command = (*chosen, *TINY, "schedule.name=step", "schedule.every=5", "augment.affine=0.1")
+    command = fitting(*chosen, *TINY, "schedule.name=step", "schedule.every=5", "augment.affine=0.1")
     fewshot.train(*command, "run_dir=unbroken")
     with before_step(4, crash), pytest.raises(Crash):
         fewshot.train(*command, "run_dir=broken")
@@ -164,13 +189,13 @@ def test_every_method_runs_on_every_backbone(method, backbone):
     episode, labels, _ = next(training_batches(experiment).of_step(0))
     experiment.method.train().loss(episode, labels).backward()
     with torch.no_grad():
-        assert experiment.method.eval()(drawn(experiment, tasks=1)).shape == (1, 15, 5)
+        assert experiment.method.eval()(drawn(experiment, tasks=1)).shape == (1, 15, way_of(experiment))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_on_a_gpu_it_learns_as_on_a_cpu(chosen, results, precision):
-    [on_cpu] = results["results"]
-    [on_gpu] = fewshot.train(*chosen, *LEARNING, "device=cuda", f"precision={precision}")["results"]
+    on_cpu = results["results"][0]
+    on_gpu = fewshot.train(*fitting(*chosen, *LEARNING), "device=cuda", f"precision={precision}")["results"][0]
     assert on_gpu["episodes_id"] == on_cpu["episodes_id"]
     assert on_gpu["accuracy"] == pytest.approx(on_cpu["accuracy"], abs=0.08)

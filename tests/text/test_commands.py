@@ -8,20 +8,34 @@ import torch
 
 import fewshot
 from fewshot.commands.training_batches import training_batches
-from fewshot.config.component import component
 from fewshot.data.sampling import Shape, draw_episodes
-from tests.support import METHODS, Crash, assert_same_run, before_step, crash, csv_rows, experiment_of, settings_of
+from tests.support import (
+    METHODS,
+    SAME_CLASS_METHODS,
+    ZERO_SHOT_METHODS,
+    Crash,
+    assert_same_run,
+    before_step,
+    crash,
+    csv_rows,
+    experiment_of,
+    settings_of,
+)
 from tests.text.made_up import TOPICS, labelled, save_table, sentences_on
 
+FOR_IMAGES = {"relation", "dn4", "covamnet", "progressive", "self_taught", *SAME_CLASS_METHODS}
 
-@pytest.mark.parametrize("name", METHODS)
+
+@pytest.mark.parametrize("name", sorted(FOR_IMAGES))
+def test_a_method_for_images_is_refused(on, name):
+    with pytest.raises(fewshot.UsageError, match=r"feature maps|convolutional|images"):
+        experiment_of(f"method={name}", *on("text_table"))
+
+
+@pytest.mark.parametrize("name", sorted({*METHODS} - FOR_IMAGES - {*ZERO_SHOT_METHODS}))
 def test_every_method_on_vectors_runs_on_text_and_a_query_is_answered_alike_under_other_padding(on, name):
     words = (f"method={name}", *on("text_table"), "episode.train_shot=2", "episode.train_query=1")
     settings = settings_of(*words)
-    if component("method", settings.method, fewshot.Method).cls.needs_feature_maps:
-        with pytest.raises(fewshot.UsageError, match="feature maps"):
-            experiment_of(*words)
-        return
     few = [f"method.{key}=1" for key in ("inner_steps", "test_inner_steps", "inner_epochs") if key in settings.method]
     experiment = experiment_of(*words, *few)
     episode, labels, _ = next(training_batches(experiment).of_step(0))

@@ -1,9 +1,9 @@
 # @package _global_
-# Our own, for two cores: about three epochs.
+# Our own, for two cores: less than one epoch.
 defaults:
   - /backbone: conv4
   - _self_
 
-train: {steps: 1500, batch_size: 128, val_every: 500}
+train: {steps: 1000, batch_size: 64, val_every: 250}
 optimizer: {lr: 4e-3}
 schedule: {name: cosine, warmup: 0.1}

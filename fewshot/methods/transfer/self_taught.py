@@ -15,29 +15,44 @@ from fewshot.methods.geometry import class_means, cosines
 class SelfTaught(EmbeddingMethod):
     """Self-taught learning (Raina et al. 2007): a representation from unlabelled images, for a few labelled ones.
 
-    The backbone is the encoder of a denoising autoencoder (Vincent et al. 2008). It sees an image with the share
-    `noise` of its pixels at zero, and a decoder must give the whole image, at up to `size` pixels a side, by squared
-    error. At test, a query takes the nearest class mean by cosine, as with `prototypes`.
+    The backbone is the encoder of a denoising autoencoder (Vincent et al. 2008). It sees an image under a random affine
+    map, whose entries move by up to `warp`, and with the share `noise` of its pixels at zero. A decoder must give the
+    image as it was, at up to `size` pixels a side, by squared error. At test, a query takes the nearest class mean by
+    cosine, as with `prototypes`.
 
     Departure: Raina et al. learn a sparse code, and not an autoencoder.
     """
 
     def __init__(
-        self, backbone: Backbone, setup: Setup, *, hidden: Count = 256, size: Count = 32, noise: Fraction = 0.3
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        hidden: Count = 256,
+        size: Count = 32,
+        warp: Fraction = 0.2,
+        noise: Fraction = 0.0,
     ) -> None:
         super().__init__(backbone, setup)
         if not setup.input_shape:
             raise UsageError("method=self_taught reconstructs images. For unlabelled text, use dataset=smlmt.")
         self.trains_on = "nothing" if backbone.is_frozen else "unlabelled"
-        self.noise, self.size = noise, min(size, setup.input_shape[-1])
+        self.warp, self.noise, self.size = warp, noise, min(size, setup.input_shape[-1])
         values = math.prod([setup.input_shape[0], self.size, self.size])
         self.decoder = nn.Sequential(nn.Linear(setup.features, hidden), nn.ReLU(), nn.Linear(hidden, values))
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         assert episode.unlabelled is not None
         images = episode.unlabelled[0]
-        kept = torch.rand_like(images[:, :1]) >= self.noise
-        return F.mse_loss(self.decoder(self.embed(images * kept)), F.adaptive_avg_pool2d(images, self.size).flatten(1))
+        return F.mse_loss(
+            self.decoder(self.embed(self._corrupted(images))), F.adaptive_avg_pool2d(images, self.size).flatten(1)
+        )
 
     def classify(self, episode: Episode) -> Tensor:
         return cosines(episode.query, class_means(episode))
+
+    def _corrupted(self, images: Tensor) -> Tensor:
+        moves = images.new_empty(len(images), 2, 3).uniform_(-self.warp, self.warp)
+        grid = F.affine_grid(torch.eye(2, 3).to(moves) + moves, list(images.shape), align_corners=False)
+        warped = F.grid_sample(images, grid, padding_mode="border", align_corners=False)
+        return warped * (torch.rand_like(images[:, :1]) >= self.noise)

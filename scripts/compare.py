@@ -1,0 +1,65 @@
+"""Runs named experiments, and prints a Markdown table with each one's paired gap to the first.
+
+A run is kept under outputs/, so the same command resumes it, or only reads it once it is finished.
+"""
+
+import argparse
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import fewshot
+from fewshot.report.comparison import Comparison
+from fewshot.report.gather import gather
+from fewshot.report.pooling import Configuration, pooled
+
+
+def table(folders: Mapping[str, Sequence[Path]]) -> str:
+    """`folders` has each experiment's runs, one a seed. A gap's interval holds for that pair alone."""
+    rows = {name: _one_configuration(name, own) for name, own in folders.items()}
+    baseline = next(iter(rows.values()))
+    lines = [["`experiment=`", *map(str, baseline.figures)], ["---"] * (1 + len(baseline.figures))]
+    for name, row in rows.items():
+        lines.append([f"`{name}`"])
+        for setting, first in baseline.figures.items():
+            cell = ""
+            if figure := row.figures.get(setting):
+                cell = f"{100 * figure.accuracy:.2f} ± {100 * figure.ci95:.2f}"
+                cell += "" if figure.seed_sd is None else f", sd {100 * figure.seed_sd:.2f}"
+                if row is not baseline:
+                    cell += f" ({Comparison({baseline: first, row: figure}).gap(row, baseline) or 'not paired'})"
+            lines[-1].append(cell)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _one_configuration(name: str, folders: Sequence[Path]) -> Configuration:
+    runs, skipped = gather(folders)
+    if skipped or len(configurations := pooled(runs)) != 1:
+        raise fewshot.UsageError(f"The runs of {name} are unreadable, or differ in more than their seed.")
+    return configurations[0]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("scripts/compare", description=__doc__)
+    parser.add_argument("words", nargs="+", help="experiments, the baseline first; and key=value words for all of them")
+    parser.add_argument("--seeds", type=int, default=1, help="how many, from 0")
+    arguments = parser.parse_args()
+    shared = [word for word in arguments.words if "=" in word]
+    folders = {
+        name: [
+            Path(fewshot.train(f"experiment={name}", f"seed={seed}", *shared)["run_dir"])
+            for seed in range(arguments.seeds)
+        ]
+        for name in arguments.words
+        if name not in shared
+    }
+    if not folders or arguments.seeds < 1:
+        parser.error("name an experiment, and at least one seed")
+    print(table(folders))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (fewshot.UsageError, fewshot.RunError, KeyboardInterrupt) as error:
+        sys.exit(f"compare: {error}")
