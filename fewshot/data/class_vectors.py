@@ -61,8 +61,17 @@ def _attribute_table(path: Path) -> tuple[list[str], list[np.ndarray]]:
     cure = "An attribute table has the column class, and a column of numbers for each attribute."
     if not (columns := other_columns(path, ["class"], cure)):
         raise UsageError(f"{path} has no attribute. {cure}")
+    columns.sort()  # so that a run's table may be saved again with its columns in another order
     rows = read_columns(path, ["class", *columns], cure=cure)
-    return [row.cells[0] for row in rows], [_numbers(row.cells[1:], path, row.line) for row in rows]
+    if nameless := [row.line for row in rows if not row.cells[0]]:
+        raise UsageError(f"{path}, line {nameless[0]}: the column 'class' is empty. Fill it in, or remove the row.")
+    values = [
+        np.concatenate(
+            [_numbers([cell], path, line, f", column '{name}'") for name, cell in zip(columns, cells[1:], strict=True)]
+        )
+        for line, cells in rows
+    ]
+    return [row.cells[0] for row in rows], values
 
 
 def _animals_with_attributes(folder: Path) -> tuple[list[str], list[np.ndarray]]:
@@ -97,12 +106,12 @@ def _word_vectors(path: Path, wanted: set[str]) -> Vectors:
     return found
 
 
-def _numbers(cells: Sequence[str], path: Path, line: int) -> np.ndarray:
+def _numbers(cells: Sequence[str], path: Path, line: int, column: str = "") -> np.ndarray:
     try:
         return np.asarray_chkfinite(cells, np.float32)
     except ValueError as error:
         raise UsageError(
-            f"{path}, line {line}: every value must be a number, with a decimal point ({error})."
+            f"{path}, line {line}{column}: every value must be a number, with a decimal point ({error})."
         ) from error
 
 

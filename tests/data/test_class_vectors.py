@@ -15,7 +15,7 @@ def lists(vectors):
     "content",
     [
         "class,big,wet\nblue whale,1,1\n007,0,0.5\nother,0,0\n",
-        "\ufeffBig; Class ;Wet;\r\n0;007;0.5;\r\n1;Blue+Whale;1;\r\n;;;\r\n",
+        "\ufeffWet; Class ;Big;\r\n0.5;007;0;\r\n1;Blue+Whale;1;\r\n;;;\r\n",
     ],
 )
 def test_an_attribute_table_however_it_was_saved(content):
@@ -29,8 +29,9 @@ def test_an_attribute_table_however_it_was_saved(content):
     [
         ("name,big\ncat,1\n", "column class"),
         ("class\ncat\n", "no attribute"),
-        ("class;big\ncat;0,5\n", "line 2: every value must be a number, with a decimal point"),
+        ("class;big\ncat;0,5\n", "line 2, column 'big': every value must be a number, with a decimal point"),
         ("class,big,wet\ncat,1,0\ndog,,1\n", "line 3"),
+        ("class,big\n,1\n", "'class' is empty"),
         ("class,big\ncat,nan\n", "line 2"),
         ("class,big\ncat,1\nCat,0\n", "several rows for cat"),
     ],
