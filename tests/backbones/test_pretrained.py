@@ -18,7 +18,16 @@ from fewshot.backbones.dinov2 import DINOv2
 from fewshot.backbones.timm_model import Timm
 from fewshot.commands.training_batches import training_batches
 from fewshot.data.sampling import Shape, draw_episodes
-from tests.support import METHODS, checkpoint_of, coloured_classes, experiment_of, in_float64, noise, save_image
+from tests.support import (
+    METHODS,
+    ZERO_SHOT_METHODS,
+    checkpoint_of,
+    coloured_classes,
+    experiment_of,
+    in_float64,
+    noise,
+    save_image,
+)
 
 SMALL = ("dataset=folder", "dataset.root=photos", "episode.query=2", "eval.episodes=8", "eval.shots=[1]", "device=cpu")
 SHORT = ("train.steps=2", "train.val_every=0", "episode.train_shot=2")
@@ -31,6 +40,8 @@ SUITED = {
     "covamnet": ["backbone.image_size=64"],  # a covariance needs several positions
     "meta_lstm": ["method.inner_steps=2", "method.units=2"],
     "maml_pp": ["method.inner_steps=2"],
+    "leopard": ["method.inner_steps=2", "method.test_inner_steps=2"],
+    **{method: ["class_vectors.attributes=traits.csv"] for method in ZERO_SHOT_METHODS},
 }
 
 
@@ -72,8 +83,11 @@ def test_the_features_are_timms_own_after_its_own_transform(on, folders, name):
 
 @pytest.mark.parametrize("use", ["frozen=true", "trained_blocks=1", "frozen=false"])
 @pytest.mark.parametrize("name", ["test_resnet", "test_vit"])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [method for method in METHODS if method != "progressive"])
 def test_every_method_trains_just_what_is_not_frozen(on, method, name, use):
+    Path("traits.csv").write_text(
+        "class,a,b,c,d\n" + "".join(f"class{n},{','.join(f'{n + 1:04b}')}\n" for n in range(10))
+    )
     words = (f"method={method}", f"backbone.{use}", "episode.train_shot=2", *SUITED.get(method, ()))
     experiment = experiment_of(*on(name), *words)
     backbone, split = experiment.method.backbone, experiment.data.splits["test"]
@@ -95,6 +109,10 @@ def test_every_method_trains_just_what_is_not_frozen(on, method, name, use):
     experiment.method.test_steps = experiment.method.test_steps and 2
     with torch.no_grad():
         assert experiment.method.eval()(episode).isfinite().all()
+
+
+def test_progressive_says_which_backbones_it_takes(on, refused):
+    assert "convolutional blocks" in refused("train", *on(), "method=progressive")
 
 
 def test_second_order_maml_through_attention_matches_finite_differences(on):

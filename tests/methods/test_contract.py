@@ -57,9 +57,14 @@ def results(chosen, tmp_path_factory):
     return fewshot.train(*fitting(*chosen, *LEARNING), f"run_dir={tmp_path_factory.mktemp('run')}")
 
 
+@pytest.fixture(scope="module")
+def untrained(chosen):
+    return experiment_of(*chosen, *LEARNING)
+
+
 @pytest.fixture
-def trained(chosen, results):
-    experiment = experiment_of(*chosen, *LEARNING)
+def trained(untrained, results):
+    experiment = replace(untrained, method=copy.deepcopy(untrained.method))
     checkpoints_of(Path(results["run_dir"])).load("best").restore(experiment.method)
     experiment.method.eval()
     return experiment
@@ -89,11 +94,11 @@ def first_score(experiment, shape, episodes):
     return evaluate(experiment.method, experiment.loader, split, [shape], episodes, 0)[0]
 
 
-def test_it_learns(chosen, results):
+def test_it_learns(untrained, results):
     row = results["results"][0]
-    untrained = first_score(experiment_of(*chosen, *LEARNING), Shape(5, row["shot"], 5), 60)
-    assert row["episodes_id"] == untrained.episodes_id
-    assert row["accuracy"] > max(0.2 + 0.3, untrained.accuracy + 0.05)
+    before = first_score(untrained, Shape(5, row["shot"], 5), 60)
+    assert row["episodes_id"] == before.episodes_id
+    assert row["accuracy"] > max(0.2 + 0.3, before.accuracy + 0.05)
 
 
 def test_evaluation_leaves_its_state_untouched(trained):
