@@ -131,7 +131,7 @@ def _request(words: Sequence[str]) -> Request:
         raise UsageError(f"out={out} must name a CSV file.")
     if sheet and sheet.suffix.lower() != ".html":
         raise UsageError(f"The contact sheet is a web page: end sheet={sheet} in .html.")
-    if out.exists() and any(out.samefile(path) for path in (support, query) if path):
+    if out.is_file() and any(out.samefile(path) for path in (support, query) if path):
         raise UsageError(f"out={out} is one of the inputs. Choose another out.")
     for path in filter(None, (out, sheet)):
         _make_room(path)

@@ -91,7 +91,7 @@ def test_adapted_and_unadapted_runs_are_paired_and_their_features_plotted(domain
 def test_a_target_without_any_label_is_adapted_to_and_then_named(domains, cli, refused):
     words = (*FROM_PHOTOS, "dataset=unlabelled", "dataset.root=sketches", "dataset.image_size=16", "backbone.width=8")
     results = fewshot.train(
-        "method=dann", *words, "train.steps=60", "train.batch_size=16", "method.reversal=0.1", "run_dir=run"
+        "method=dann", *words, "train.steps=200", "train.batch_size=16", "method.reversal=0.1", "run_dir=run"
     )
     assert [row["task"] for row in results["results"]] == ["source"]
     assert cli("predict", "run=run", "query=sketches", "sheet=sheet.html").status == 0
