@@ -178,7 +178,8 @@ def random_episode(*example_shape, tasks=2, way=3, shot=2, query=2):
 
 def in_float64(episode):
     """Rounding then cannot pass for an effect, nor hide one."""
-    return replace(episode, support=episode.support.double(), query=episode.query.double())
+    examples = {name: getattr(episode, name) for name in ("support", "query", "unlabelled")}
+    return replace(episode, **{name: value.double() for name, value in examples.items() if value is not None})
 
 
 def hand_episode(support, labels, query):

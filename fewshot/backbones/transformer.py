@@ -16,7 +16,7 @@ from fewshot.backbones.base import TextBackbone
 from fewshot.backbones.published_encoder import published_encoder
 from fewshot.config.options import Bound
 from fewshot.data.text.encoder import EncoderRecord, Pooling
-from fewshot.data.text.sentences import MASK, Sentence, tidy
+from fewshot.data.text.sentences import MASK, UNKNOWN, Sentence, tidy
 from fewshot.errors import UsageError, first_few
 
 TokenCount = Annotated[int, Bound(lambda count: count >= 8, "at least 8")]
@@ -48,6 +48,7 @@ class Transformer(TextBackbone):
         # RoBERTa and its kin count positions from behind the padding token's id.
         first_position = getattr(getattr(self.network, "embeddings", None), "padding_idx", -1) + 1
         self.max_tokens = min(max_tokens, getattr(self._config, "max_position_embeddings", max_tokens) - first_position)
+        self._unknown_token = getattr(self._tokenizer.model, "unk_token", None) or UNKNOWN
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self.max_tokens)
 
@@ -64,7 +65,8 @@ class Transformer(TextBackbone):
 
     def tokenize(self, sentences: Sequence[Sentence]) -> Tensor:
         def text(raw: str) -> str:
-            return tidy(raw[: self.max_tokens * _MOST_CHARACTERS_A_TOKEN]).replace(MASK, self.record.mask_token)
+            cut = tidy(raw[: self.max_tokens * _MOST_CHARACTERS_A_TOKEN])
+            return cut.replace(MASK, self.record.mask_token).replace(UNKNOWN, self._unknown_token)
 
         encoded = [self._tokenizer.encode(text(each.text), text(each.second) or None) for each in sentences]
         rows = np.zeros((len(encoded), 2, max(map(len, encoded))), np.int64)

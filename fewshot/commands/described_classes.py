@@ -1,7 +1,7 @@
 """Gives each class a vector, for the zero-shot methods."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,8 +10,8 @@ import torch
 
 from fewshot.backbones.transformer import Transformer
 from fewshot.config.schema import Settings
-from fewshot.data.base import Data, Dataset
-from fewshot.data.class_vectors import Vectors, attributes_of, in_words, read_names, word_vectors_of
+from fewshot.data.base import IMAGENET_CLASS, Data, Dataset
+from fewshot.data.class_vectors import Vectors, attributes_of, first_word_vector, in_words, read_names, word_vectors_of
 from fewshot.data.text.sentences import Sentence
 from fewshot.errors import UsageError, first_few
 from fewshot.hashing import fingerprint
@@ -19,6 +19,14 @@ from fewshot.hashing import fingerprint
 USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _SEEN_SHARE = 0.2  # of each training class, held out for the generalised test
 D = TypeVar("D", bound=Data)
+
+
+@dataclass(frozen=True)
+class ClassVectors:
+    by_class: Vectors  # of the classes that have one
+    identity: str
+    space: str  # the same for vectors that mean the same, whichever classes they are of
+    origin: str  # for a person
 
 
 def described(data: D, settings: Settings, as_attributes: bool) -> D:
@@ -29,7 +37,10 @@ def described(data: D, settings: Settings, as_attributes: bool) -> D:
             "Set rotations=false for the data set, or choose another."
         )
     names = sorted({name for split in data.splits.values() for name in split.classes})
-    vectors, vectors_id, origin = class_vectors(names, settings, data.dataset, as_attributes)
+    if (table := settings.class_vectors.names) and not read_names(table).keys() & names:
+        raise UsageError(f"{table} names none of the classes, which are {first_few(names)}. Spell them so in it.")
+    found = class_vectors(names, settings, data.dataset, as_attributes)
+    vectors, origin = found.by_class, found.origin
     caveats = [*data.caveats, f"Class vectors: {origin}."]
     if absent := [name for name in names if name not in vectors]:
         if not settings.class_vectors.partial or not vectors:
@@ -52,13 +63,10 @@ def described(data: D, settings: Settings, as_attributes: bool) -> D:
     if source := getattr(data, "source", None):
         own = {name: splits[name] for name in ("train", "seen") if name in splits}
         data = replace(data, source=replace(source, splits=own))  # type: ignore[call-arg]
-    return replace(data, splits=splits, caveats=caveats, vectors_id=vectors_id)
+    return replace(data, splits=splits, caveats=caveats, vectors_id=found.identity, vector_space=found.space)
 
 
-def class_vectors(
-    classes: Sequence[str], settings: Settings, dataset: Dataset, as_attributes: bool
-) -> tuple[Vectors, str, str]:
-    """Of the classes that have one; with what identifies them, and where they are from."""
+def class_vectors(classes: Sequence[str], settings: Settings, dataset: Dataset, as_attributes: bool) -> ClassVectors:
     asked = settings.class_vectors
     named = [key for key in ("attributes", "words", "encoder") if getattr(asked, key)]
     if named[1:] or (as_attributes and named and not asked.attributes):
@@ -68,24 +76,34 @@ def class_vectors(
     names = {name: renamed.get(name, name) for name in classes}
 
     own = {} if named else {name: row for name in names.values() if (row := dataset.attributes_of(name)) is not None}
+    space: object
     if own:
-        found, origin = own, "the data set's own attributes"
+        found, space, origin = own, type(dataset).__name__, "the data set's own attributes"
     elif asked.words:
         found, origin = word_vectors_of(names.values(), asked.words), f"the word vectors {asked.words.name}"
+        space = first_word_vector(asked.words)
     elif asked.attributes or as_attributes:
         table = asked.attributes or settings.data_dir / "awa"
-        found, origin = attributes_of(names.values(), table, dataset.other_names), f"the attribute table {table.name}"
+        found, space = attributes_of(names.values(), table, dataset.other_names)
+        origin = f"the attribute table {table.name}"
     else:
+        if ids := list(filter(IMAGENET_CLASS.fullmatch, names.values())):
+            raise UsageError(
+                f"An encoder cannot read ids such as {ids[0]}. class_vectors.names is a CSV that gives each class a "
+                "name, in the columns class and name."
+            )
         encoder = asked.encoder or USUAL_ENCODER
         texts = [_prompted(asked.prompt, name) for name in names.values()]
         # Not a hash of the vectors, whose last digits depend on the processor.
-        return dict(zip(names, _encoded(texts, encoder), strict=True)), fingerprint([encoder, texts]), _of(encoder)
+        vectors = dict(zip(names, _encoded(texts, encoder), strict=True))
+        return ClassVectors(vectors, fingerprint([encoder, texts]), fingerprint(encoder), _of(encoder))
     if asked.prompt != "{}":
         raise UsageError(f"class_vectors.prompt is for a text encoder, and the vectors are {origin}. Leave it out.")
     if as_attributes and any(row.min() < 0 or row.max() > 1 for row in found.values()):
         raise UsageError(f"method={settings.choices.method} needs values from 0 to 1 in {origin}. Scale them.")
     vectors = {name: found[other] for name, other in names.items() if other in found}
-    return vectors, fingerprint({name: vector.tolist() for name, vector in vectors.items()}), origin
+    identity = fingerprint({name: vector.tolist() for name, vector in vectors.items()})
+    return ClassVectors(vectors, identity, fingerprint(space), origin)
 
 
 def _prompted(prompt: str, name: str) -> str:

@@ -27,7 +27,8 @@ def evaluate(job: Job) -> Results:
         if not is_finished(job.run):
             notes.append("The run is not finished.")
         earlier = experiment.origin.earlier
-        if earlier and earlier.fingerprint != experiment.data.fingerprint and not is_other_domain(experiment):
+        is_changed = earlier and earlier.fingerprint != experiment.data.fingerprint
+        if is_changed and not is_other_domain(experiment) and not experiment.data.dataset.only_tests:
             notes.append("The data differs from the copy that the run was trained on.")
     else:
         experiment.require_usable_untrained("Train it first, then: fewshot eval run=RUN")

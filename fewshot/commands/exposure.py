@@ -1,18 +1,16 @@
 """What a job's weights have seen besides its own training classes. Every result says so."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from fewshot.backbones.base import TextBackbone
 from fewshot.commands.experiment import Experiment
 from fewshot.config.component import backbone_use
+from fewshot.data.base import IMAGENET_CLASS
 from fewshot.data.split import Split
 from fewshot.errors import UsageError, first_few
 from fewshot.runs.data_record import DataRecord, Seen
-
-_IMAGENET_CLASS = re.compile(r"n\d{8}")
 
 
 def data_record(experiment: Experiment) -> DataRecord:
@@ -24,6 +22,7 @@ def data_record(experiment: Experiment) -> DataRecord:
         preprocessing=experiment.origin.preprocessing,
         encoder=backbone.record if isinstance(backbone, TextBackbone) else None,
         **vars(data.sizes),
+        vector_space=data.vector_space,
         pretrained=outside_weights(experiment),
         train=seen.get("train", Seen()) | seen.get("target", Seen()),
         val=seen.get("val"),
@@ -54,7 +53,7 @@ def exposure_notes(experiment: Experiment) -> list[str]:
     backbone, earlier = experiment.method.backbone, experiment.origin.earlier
     tested = experiment.data.splits[experiment.settings.eval.split]
     notes, noun = [], experiment.data.noun
-    if backbone.pretrained and backbone.saw_imagenet and any(map(_IMAGENET_CLASS.match, tested.classes)):
+    if backbone.pretrained and backbone.saw_imagenet and any(map(IMAGENET_CLASS.match, tested.classes)):
         notes.append(
             f"Warning: the pretrained weights {backbone.pretrained} were trained on ImageNet, and so have seen the "
             "test classes. This is not a score on unseen classes."
@@ -65,10 +64,7 @@ def exposure_notes(experiment: Experiment) -> list[str]:
         notes.append("The backbone started from that of another run (backbone.init_from).")
     if earlier and is_other_domain(experiment):
         notes.append(f"Cross-domain: the weights come from a run on other data ({earlier.dataset}).")
-    if source := experiment.settings.source_name:
-        notes.append(f"Transfer from {source}.")
-    elif experiment.method.classes_from == "training" and not is_other_domain(experiment):
-        notes.append("With no source=, the weights were trained on labelled images of the target itself.")
+    notes += _transfer_notes(experiment)
     if known := _classes_met(experiment, tested):
         notes.append(
             f"Warning: {len(known)} of the {len(tested.classes)} {tested.name} classes share their name, or "
@@ -87,6 +83,20 @@ def require_unmet_tasks(experiment: Experiment, tasks: Collection[str]) -> None:
             f"The weights were trained or selected on {first_few(known)}, so they are no test. "
             + (f"Test on the others: 'dataset.tasks=[{others}]'" if others else "Name other dataset.tasks.")
         )
+
+
+def _transfer_notes(experiment: Experiment) -> Iterator[str]:
+    settings, method, earlier = experiment.settings, experiment.method, experiment.origin.earlier
+    if source := settings.source_name or (earlier and earlier.source):
+        yield f"Transfer from {source}."
+    elif (method.classes_from == "training" or method.from_target) and not is_other_domain(experiment):
+        yield "With no source=, the weights were trained on labelled images of the target alone."
+    if method.from_target == "unlabelled" and method.backbone.is_frozen:
+        yield "Warning: the backbone is frozen, so nothing has adapted to the target."
+    original = experiment.data.dataset.made_from
+    met = {earlier.dataset, earlier.source} - {None} if earlier else set()
+    if original in met and settings.data_name not in met:
+        yield f"Warning: the test images are made from those of {original}, which the weights were trained on."
 
 
 def _met_in_other_data(experiment: Experiment) -> Seen | None:

@@ -38,6 +38,8 @@ def origin_and_data(settings: Settings, run: Path | None = None) -> tuple[Origin
         data = _images(settings, method, origin, dataset, source)
     if method.classes_from in ("vectors", "attributes"):
         data = described(data, settings, as_attributes=method.classes_from == "attributes")
+        if run and origin.earlier:
+            origin.earlier.require_vector_space(data.vector_space)
     return origin, data
 
 
@@ -53,15 +55,17 @@ def _images(
         return load(one.apart_from(other) if other else one, preprocessing, settings.data_dir, settings.cache_dir)
 
     assert origin.preprocessing
+    by_image = method.classes_from == "training"
+    dataset = dataset.undivided(even_if_given=True) if by_image else dataset
     target, of_source = loaded(dataset, source, origin.preprocessing), None
     if source:
         preprocessing = source.preprocessing() if has_own_source_inputs(method, origin) else origin.preprocessing
         if origin.backbone.preprocessing:
             preprocessing = preprocessing.of_images_at(source.image_size)
         try:
-            of_source = loaded(source, dataset, preprocessing)
+            of_source = loaded(source.undivided(even_if_given=by_image), dataset, preprocessing)
         except UsageError as error:  # a data set knows its options as dataset.*
             raise UsageError("The source: " + re.sub(r"(?<![/\w.-])dataset\.", "source.", str(error))) from error
-    if method.classes_from == "training":
+    if by_image:
         return transfer.by_image(of_source, target, with_unlabelled=method.from_target == "unlabelled")
     return transfer.by_class(of_source, target, method.from_target is not None) if of_source else target

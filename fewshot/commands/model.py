@@ -56,7 +56,6 @@ def build_model(
             "backbone.frozen=false or its backbone.trained_blocks."
         )
     if run and origin.earlier:
-        require_vector_size(sizes.vector_size, origin)
         sizes = origin.earlier.record.sizes
     _require_fitting_shot(settings, kind.cls)
     reuse_freed_memory()
@@ -76,13 +75,6 @@ def build_model(
     if takes_features:
         let_features_through(backbone)
     return Model(settings, origin, method, device, checkpoint, feature_shape[0] if takes_features else None)
-
-
-def require_vector_size(size: int, origin: Origin) -> None:
-    if origin.earlier and size not in (0, trained := origin.earlier.record.vector_size):
-        raise UsageError(
-            f"These class vectors have {size} numbers, and those that the run was trained on had {trained}."
-        )
 
 
 def _require_fitting_shot(settings: Settings, method: type[Method]) -> None:

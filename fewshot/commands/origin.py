@@ -31,6 +31,14 @@ class EarlierRun:
     dataset: str
     fingerprint: str  # of its data
     record: DataRecord
+    source: str | None
+
+    def require_vector_space(self, space: str | None) -> None:
+        if space != self.record.vector_space:
+            raise UsageError(
+                "These class vectors are of another kind than the run was trained on. An attribute table must have "
+                "the same attributes, and a file of word vectors must begin with the same vector."
+            )
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,9 @@ def weights_id(module: nn.Module) -> str:
 
 def _earlier_run(folder: Path) -> EarlierRun:
     stored = read_config(folder)
-    return EarlierRun(stored.settings.data_name, stored.data_fingerprint, read_data_record(folder))
+    return EarlierRun(
+        stored.settings.data_name, stored.data_fingerprint, read_data_record(folder), stored.settings.source_name
+    )
 
 
 def _require_same_kind_of_input(settings: Settings, backbone: type[Backbone], dataset: Dataset) -> None:

@@ -99,7 +99,7 @@ def _leave_one_out(fitted: FittedModel) -> str:
     if not (answers := fitted.held_out()):
         return f"For a leave-one-out accuracy, give the classes two or more {fitted.reader.noun}s each."
     wrong = [f"{example.origin} as {label}" for example, label in answers if label != example.class_name]
-    right, how = len(answers) - len(wrong), ", one of each class at a time" * fitted.model.method.transductive
+    right, how = len(answers) - len(wrong), ", one of each class at a time" * fitted.holds_out_in_rounds
     accuracy = f"Leave-one-out accuracy: {right / len(answers):.1%} ({right} of {len(answers)}{how})."
     return accuracy + (f"\nMistaken when held out: {first_few(wrong)}" if wrong else "")
 

@@ -69,6 +69,8 @@ def _usable_model(job: Job) -> Model:
             log.warning("The run is not finished.")
         return model
     model.require_usable_untrained("Train it first, then pass run=RUN.")
+    if model.method.untrained_note:
+        log.warning("%s", model.method.untrained_note)
     if not model.starts_from_weights:
         raise UsageError(
             f"backbone={settings.choices.backbone} would have random weights. Pass run=RUN, or a pretrained backbone: "

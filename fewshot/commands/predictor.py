@@ -10,6 +10,7 @@ from fewshot.commands.model import Model
 from fewshot.commands.named_classes import named_classes
 from fewshot.commands.readers import Example, Reader
 from fewshot.data.decode import require_readable
+from fewshot.data.text.given import require_alike
 from fewshot.engine.chunks import chunked
 from fewshot.engine.classifier import Classifier, Encoder
 from fewshot.errors import UsageError
@@ -32,6 +33,7 @@ class FittedModel:
     def __init__(self, model: Model, reader: Reader, support: object) -> None:
         self.model, self.reader = model, reader
         self._encoder = Encoder(model.method, reader.shape, model.device, bool(model.frozen_features))
+        self.holds_out_in_rounds = self._encoder.holds_out_in_rounds
         self.examples: Sequence[Example] = []
         self._digests: list[str] = []
         if model.method.classes_from != "support":
@@ -54,6 +56,7 @@ class FittedModel:
 
     def answers(self, queries: Sequence[Example]) -> Iterator[tuple[int, Prediction | UsageError]]:
         """Each query's place with its answer, or with why it cannot be read. One group is in memory at a time."""
+        require_alike(self.examples, queries)
         for places in self._groups(len(queries)):
             decoded = self.reader.decoded([queries[place] for place in places])
             readable = [each for each in decoded if not isinstance(each, UsageError)]

@@ -40,7 +40,8 @@ def score_and_record(
     )
     scores += whole_set_scores(experiment)
     points = points_of_domains(experiment, scores)
-    is_untrained = step == 0 and not experiment.starts_from_weights and bool(list(method.backbone.parameters()))
+    is_random = not experiment.starts_from_weights and bool(list(method.backbone.parameters()))
+    untrained = None if step else UNTRAINED if is_random else method.untrained_note
     results = {
         **vars(settings.choices),
         "seed": settings.seed,
@@ -50,7 +51,7 @@ def score_and_record(
         "results": [_row(score) for score in scores],
         **_along_streams(experiment, scores[0]),
         "hardest_classes": hardest_classes(experiment, scores[0]),
-        "notes": [*data.caveats, *exposure_notes(experiment), *[UNTRAINED] * is_untrained, *more.pop("notes", ())],
+        "notes": [*data.caveats, *exposure_notes(experiment), *filter(None, [untrained]), *more.pop("notes", ())],
         "selection": _selection(experiment, checkpoint),
         "data": {
             "layout": data.layout,

@@ -42,7 +42,10 @@ def checked_options(cls: type, values: Mapping[str, Any], prefix: str = "") -> d
     for name, option in options.items():
         if name not in values and option.default is option.empty:
             raise UsageError(f"The key '{prefix}{name}' needs a value.")
-    return {name: _checked(value, hints.get(name, Any), prefix + name) for name, value in values.items()}
+    return {
+        name: () if (value, options[name].default) == ([], ()) else _checked(value, hints.get(name, Any), prefix + name)
+        for name, value in values.items()
+    }
 
 
 def without_defaults(cls: type, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What data sets of images and of text have in common, before and after loading."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from fewshot.data.mixture import Mixture
 from fewshot.data.sampling import FixedTask
 from fewshot.data.split import Split
 from fewshot.hashing import fingerprint
+
+IMAGENET_CLASS = re.compile(r"n\d{8}")
 
 
 class Dataset:
@@ -25,6 +28,8 @@ class Dataset:
     preprocessing_options: ClassVar[tuple[str, ...]] = ()
     # What a class is called in an attribute table that lacks its own name.
     other_names: ClassVar[Mapping[str, str]] = {}
+    # The data set whose examples its own are altered copies of.
+    made_from: ClassVar[str | None] = None
 
     def idle_options(self) -> dict[str, str]:
         """The options that have no effect on this copy, each with the reason. Typing one is an error."""
@@ -44,6 +49,10 @@ class Dataset:
 
     def apart_from(self, other: "Dataset") -> Self:
         """Itself without the examples that `other` is made from, for a run that has both."""
+        return self
+
+    def undivided(self, even_if_given: bool) -> Self:
+        """With all classes to train on, where it would draw a split that the user has not asked for."""
         return self
 
 
@@ -68,6 +77,7 @@ class Data(ABC):
     mixture: Mixture | None = None  # where training does not simply draw from the training split
     fixed_tasks: dict[str, list[FixedTask]] = field(default_factory=dict)  # by split, in place of random episodes
     vectors_id: str | None = None  # of the splits' class vectors
+    vector_space: str | None = None  # what their numbers mean
 
     noun: ClassVar[str]  # for one example
 

@@ -12,6 +12,8 @@ from fewshot.data.table import other_columns, read_columns
 from fewshot.errors import UsageError, first_few
 
 Vectors = dict[str, np.ndarray]
+_TRUTH = {"true": "1", "false": "0"}
+_AWA_NAMES = ("classes.txt", "predicates.txt")
 _AWA_MATRICES = ("predicate-matrix-binary.txt", "predicate-matrix-continuous.txt")
 
 
@@ -26,22 +28,22 @@ def read_names(path: Path) -> dict[str, str]:
     return {class_name(key): name for _, (key, name) in rows if name}
 
 
-def attributes_of(names: Iterable[str], path: Path, other_names: Mapping[str, str]) -> Vectors:
-    """Of the names that the table has, in any case."""
+def attributes_of(names: Iterable[str], path: Path, other_names: Mapping[str, str]) -> tuple[Vectors, list[str]]:
+    """Of the names that the table has, in any case; with the attributes, sorted so that a table's order is free."""
     if not path.exists():
         raise UsageError(
             f"There is no {path}. class_vectors.attributes names a CSV with a row for each class, or a folder with "
-            "classes.txt and predicate-matrix-binary.txt of Animals with Attributes."
+            "classes.txt, predicates.txt and predicate-matrix-binary.txt of Animals with Attributes."
         )
-    classes, values = _animals_with_attributes(path) if path.is_dir() else _attribute_table(path)
+    classes, attributes, values = _animals_with_attributes(path) if path.is_dir() else _attribute_table(path)
     keys = [in_words(name).casefold() for name in classes]
     _require_once(path, keys)
     table, found = dict(zip(keys, values, strict=True)), {}
     for name in names:
         for key in (other_names.get(name, name), name):
             if (row := table.get(in_words(key).casefold())) is not None:
-                found[name] = row
-    return found
+                found[name] = row[np.argsort(attributes, kind="stable")]
+    return found, sorted(attributes)
 
 
 def word_vectors_of(names: Iterable[str], path: Path) -> Vectors:
@@ -57,32 +59,48 @@ def word_vectors_of(names: Iterable[str], path: Path) -> Vectors:
     return found
 
 
-def _attribute_table(path: Path) -> tuple[list[str], list[np.ndarray]]:
-    cure = "An attribute table has the column class, and a column of numbers for each attribute."
+def first_word_vector(path: Path) -> list[float]:
+    """It tells one set of word vectors from another."""
+    lines = ((number, cells) for number, line in numbered_lines(path) if len(cells := line.split()) > 2)
+    return next((_numbers(cells[1:], path, number).tolist() for number, cells in lines), [])
+
+
+def _attribute_table(path: Path) -> tuple[list[str], list[str], list[np.ndarray]]:
+    cure = (
+        "An attribute table has the column class, and a column of numbers for each attribute. "
+        "For Animals with Attributes, name its folder."
+    )
     if not (columns := other_columns(path, ["class"], cure)):
         raise UsageError(f"{path} has no attribute. {cure}")
-    columns.sort()  # so that a run's table may be saved again with its columns in another order
     rows = read_columns(path, ["class", *columns], cure=cure)
     if nameless := [row.line for row in rows if not row.cells[0]]:
         raise UsageError(f"{path}, line {nameless[0]}: the column 'class' is empty. Fill it in, or remove the row.")
     values = [
         np.concatenate(
-            [_numbers([cell], path, line, f", column '{name}'") for name, cell in zip(columns, cells[1:], strict=True)]
+            [
+                _numbers([_TRUTH.get(cell.lower(), cell)], path, line, f", column '{name}'")
+                for name, cell in zip(columns, cells[1:], strict=True)
+            ]
         )
         for line, cells in rows
     ]
-    return [row.cells[0] for row in rows], values
+    return [row.cells[0] for row in rows], columns, values
 
 
-def _animals_with_attributes(folder: Path) -> tuple[list[str], list[np.ndarray]]:
+def _animals_with_attributes(folder: Path) -> tuple[list[str], list[str], list[np.ndarray]]:
     folder = next(folder.glob("Animals_with_Attributes*/"), folder)
     matrix = next((folder / name for name in _AWA_MATRICES if (folder / name).exists()), folder / _AWA_MATRICES[0])
-    classes = [line.split()[-1] for _, line in numbered_lines(folder / "classes.txt")]
+    classes, attributes = (
+        [line.split()[-1].casefold() for _, line in numbered_lines(folder / name)] for name in _AWA_NAMES
+    )
     rows = [_numbers(line.split(), matrix, number) for number, line in numbered_lines(matrix)]
-    if len(rows) != len(classes) or len(set(map(len, rows))) != 1:
-        raise UsageError(f"{matrix} must have a row of one length for each of the {len(classes)} in classes.txt.")
+    if len(rows) != len(classes) or set(map(len, rows)) != {len(attributes)}:
+        raise UsageError(
+            f"{matrix} must have a row for each of the {len(classes)} in classes.txt, and a column for each of the "
+            f"{len(attributes)} in predicates.txt."
+        )
     # The continuous matrix is in percent, with -1 for a missing value.
-    return classes, rows if matrix.name == _AWA_MATRICES[0] else [row.clip(0) / 100 for row in rows]
+    return classes, attributes, rows if matrix.name == _AWA_MATRICES[0] else [row.clip(0) / 100 for row in rows]
 
 
 def _word_vectors(path: Path, wanted: set[str]) -> Vectors:

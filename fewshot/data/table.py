@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 from fewshot.errors import UsageError, first_few
 
 _SEPARATORS = ",;\t"  # a spreadsheet picks one by its language
+_NO_SEPARATOR = "\x1f"
+_WELL_QUOTED = re.compile(r'"([^"]|"")*"')
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", *_JSON_SUFFIXES)
 _MOST_BYTES = 2**30
@@ -52,7 +55,9 @@ def _csv_rows(path: Path, lines: list[str], required: Sequence[str], optional: S
         raise UsageError(f"{path} has two columns named '{twice[0]}'. Rename one.")
     places = [header.index(name) if name in header else len(header) for name in wanted]
 
-    rows, reader, line = [], csv.reader(lines[start:], delimiter=separator, strict=True, skipinitialspace=True), start
+    quote = None if separator == "\t" and _quotes_are_text(lines[start:], len(header)) else '"'
+    reader = csv.reader(lines[start:], delimiter=separator, quotechar=quote, strict=True, skipinitialspace=True)
+    rows, line = [], start
     try:
         for cells in reader:
             if "".join(cells[len(header) :]).strip():
@@ -67,6 +72,13 @@ def _csv_rows(path: Path, lines: list[str], required: Sequence[str], optional: S
     return rows
 
 
+def _quotes_are_text(lines: list[str], width: int) -> bool:
+    """Spreadsheets quote the cells of a TSV file. Data sets such as GLUE do not, and a quote could swallow rows."""
+    rows = [line.rstrip("\r\n").split("\t") for line in lines if line.strip()]
+    quoted = (cell.strip() for row in rows for cell in row if cell.lstrip().startswith('"'))
+    return all(len(row) == width for row in rows) and not all(map(_WELL_QUOTED.fullmatch, quoted))
+
+
 def _header(path: Path, lines: list[str], required: Sequence[str], cure: str) -> tuple[int, str, list[str]]:
     """Its line number, its separator and its names."""
     for number, line in enumerate(lines[:20], start=1):
@@ -74,7 +86,8 @@ def _header(path: Path, lines: list[str], required: Sequence[str], cure: str) ->
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
             names = [cell.strip().casefold() for cell in cells]
             if all(name.casefold() in names for name in required):
-                return number, separator, names
+                # One column does not show its separator, and the other two would stand in its cells unquoted.
+                return number, separator if names[1:] else _NO_SEPARATOR, names
     first = next((line.strip() for line in lines if line.strip()), "")
     raise UsageError(f"{path} has no header with the columns {first_few(required)}; it begins {first[:80]!r}. {cure}")
 

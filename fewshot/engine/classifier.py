@@ -12,6 +12,7 @@ from fewshot.methods.base import EmbeddingMethod, Method
 
 _MOST_EMBEDDED = 256
 _MOST_HELD_OUT = 200
+_MOST_FITS_TO_TEXT = 4
 
 
 class Encoder:
@@ -25,7 +26,9 @@ class Encoder:
         if isinstance(method, EmbeddingMethod) and method.embeds_once:
             self._embed, self.solve = method.embed, method.classify
         # A method that fits weights to the support set does so again for each group.
-        self.queries_at_once = 256 if self._embed or method.transductive else 64
+        self.tunes_on_text = not self._embed and not shape
+        self.queries_at_once = 256 if self._embed or method.transductive else 4096 if self.tunes_on_text else 64
+        self.holds_out_in_rounds = method.transductive or self.tunes_on_text
 
     @torch.no_grad()
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -46,7 +49,8 @@ class Classifier:
 
     def probabilities(self, query: Tensor) -> Tensor:
         """[queries, way], for one group of encoded queries."""
-        size = len(query) if self.encoder.method.transductive else self.encoder.queries_at_once
+        is_whole = self.encoder.method.transductive or self.encoder.tunes_on_text
+        size = len(query) if is_whole else self.encoder.queries_at_once
         return self._logits(slice(None), _filled(query, size))[: len(query)].double().softmax(-1)
 
     def held_out_answers(self, digests: Sequence[str]) -> Iterator[tuple[int, int]]:
@@ -67,6 +71,8 @@ class Classifier:
         rounds = [[own[turn] for own in places if turn < len(own)] for turn in range(_MOST_HELD_OUT)]
         if self.encoder.method.transductive:  # it needs several queries
             return [fold for fold in rounds[: max(1, _MOST_HELD_OUT // self.way)] if len(fold) > 1]
+        if self.encoder.tunes_on_text:  # a fit may take minutes
+            return [fold for fold in rounds[:_MOST_FITS_TO_TEXT] if fold]
         return [[place] for fold in rounds for place in fold][:_MOST_HELD_OUT]
 
     @torch.no_grad()

@@ -57,6 +57,8 @@ class Method(nn.Module, ABC):
     fixed_way: int | None = None
     # Whether it scores with weights of its own, so that an untrained one is meaningless on any backbone.
     has_learned_head = False
+    # What to tell of an untrained one on a trained backbone, where that works, but is not the method as it is meant.
+    untrained_note: str | None = None
     # Whether testing leaves the backbone alone; see `EmbeddingMethod`.
     embeds_once = False
     # The gradient steps (or epochs) that it takes on a task at test. Set lower for a moment, to plot their effect.

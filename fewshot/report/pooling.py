@@ -61,7 +61,10 @@ class Configuration:
     @cached_property
     def validations(self) -> dict[str | int, float]:
         """Accuracies on the validation classes, by their episodes_id or, from training, their number of episodes."""
-        found: dict[str | int, float] = {f.episodes_id: f.accuracy for s, f in self.figures.items() if s.split == "val"}
+        figures = {setting: figure for setting, figure in self.figures.items() if setting.split == "val"}
+        # An adapted target's labels choose nothing.
+        counted = [figure for setting, figure in figures.items() if setting.task == "source"] or figures.values()
+        found: dict[str | int, float] = {figure.episodes_id: figure.accuracy for figure in counted}
         # An `eval` with other test options carries its run's validation accuracy, which says nothing of them.
         if in_training := [run.selected_at for run in self.training_runs if run.selected_at is not None]:
             found[self.values["train.val_episodes"]] = float(np.mean(in_training))

@@ -50,6 +50,7 @@ class DataRecord:
     target_classes: int = 0
     source_shape: tuple[int, ...] | None = None
     vector_size: int = 0
+    vector_space: str | None = None
 
     @property
     def sizes(self) -> Sizes:

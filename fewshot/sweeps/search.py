@@ -82,6 +82,7 @@ def _trials_so_far(storage: str, name: str, take_up_unfinished: bool) -> tuple[i
 def objective(job: Outcome) -> float | None:
     """Validation accuracy, averaged over the ways and shots that were asked for."""
     rows = [row for row in job.results["results"] if row["split"] == "val"] if job.results else []
+    rows = [row for row in rows if row.get("task") == "source"] or rows  # an adapted target's labels choose nothing
     return sum(row["accuracy"] for row in rows) / len(rows) if rows else None
 
 

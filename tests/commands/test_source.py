@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -9,6 +10,9 @@ import yaml
 import fewshot
 from compare import table
 from fewshot.commands.training_batches import training_batches
+from fewshot.report.gather import gather
+from fewshot.report.pooling import pooled
+from fewshot.sweeps.search import objective
 from tests.support import (
     SMALL_DATA,
     TINY,
@@ -17,6 +21,7 @@ from tests.support import (
     coloured_classes,
     csv_rows,
     experiment_of,
+    settings_of,
 )
 
 CLASSES = ["cat", "dog", "fox"]
@@ -40,6 +45,25 @@ def test_a_method_trains_on_the_source_and_is_tested_on_the_targets_usual_episod
     assert fewshot.evaluate("run=run", "source.root=moved")["results"] == moved["results"]
     assert fewshot.evaluate("run=run", "dataset=glyphs", *SMALL_DATA[1:])["source"] is None
     assert "glyphs" in cli("train", "-m", "source=glyphs", "source.seed=1,2", "source.train_classes=9", *words).out
+
+
+@pytest.mark.parametrize(("words", "classes"), [((), 15), (("source.test_classes=2", "source.val_classes=0"), 13)])
+def test_all_classes_of_a_source_are_trained_on_unless_a_split_is_asked_for(words, classes):
+    coloured_classes("photos", [f"class{number}" for number in range(15)], 2)
+    assert len(experiment_of("method=prototypes", *TINY, *FROM_PHOTOS, *words).data.splits["train"].classes) == classes
+
+
+def test_domains_may_come_divided_by_image(domains):
+    for part in ("train", "test"):
+        coloured_classes(f"divided/{part}", CLASSES, images=12)
+    data = experiment_of("method=dann", *DOMAINS, "source.root=divided").data
+    assert sum(len(data.splits[name]) for name in ("train", "source_val", "source_test")) == 72
+
+
+@pytest.mark.parametrize("method", ["conservative", "layer_transfer", "progressive", "multitask"])
+def test_the_transfer_recipes_are_tested_on_as_many_episodes_as_their_baseline(method):
+    data = "source=cifar_fs", "dataset=omniglot"
+    assert settings_of(f"method={method}", *data).eval == settings_of("method=finetune", *data).eval
 
 
 def test_multitask_leaves_each_data_set_its_own_inputs(domains):
@@ -75,6 +99,14 @@ def test_the_targets_labels_play_no_part_in_training_or_in_choosing_a_checkpoint
     assert not set(data.ids(data.splits["target"])) & set(data.ids(data.splits["test"]))
 
 
+def test_a_sweep_and_a_report_choose_on_the_source_alone(domains):
+    results = fewshot.train("method=dann", *DOMAINS, "train.steps=1", "eval.split=val", "run_dir=run")
+    target, source = (row["accuracy"] for row in results["results"])
+    assert target != source
+    assert objective(SimpleNamespace(results=results)) == source
+    assert list(pooled(gather([Path("run")])[0])[0].validations.values()) == [source]
+
+
 def test_adapted_and_unadapted_runs_are_paired_and_their_features_plotted(domains, cli):
     runs = {name: fewshot.train(f"method={name}", *DOMAINS, "train.steps=3") for name in ("source_only", "dann")}
     assert cli("report").status == 0
@@ -97,6 +129,8 @@ def test_a_target_without_any_label_is_adapted_to_and_then_named(domains, cli, r
     assert cli("predict", "run=run", "query=sketches", "sheet=sheet.html").status == 0
     assert all(row["label"] == Path(row["input"]).parent.name for row in csv_rows("predictions.csv"))
     assert fewshot.Predictor("run=run").predict("sketches/dog/0.png")[0].label == "dog"
+    notes = fewshot.evaluate("run=run", "dataset=folder", "dataset.root=sketches")["notes"]
+    assert notes[0].startswith("Transfer from folder")
     assert "trained on" in refused("predict", "run=run", "query=sketches", "support=photos")
     assert "only the classes" in refused("eval", "run=run", "dataset=glyphs", *SMALL_DATA[1:])
 
@@ -147,3 +181,9 @@ def test_a_stored_source_names_no_class_to_import(domains, refused):
 )
 def test_mistakes(domains, refused, words, told):
     assert told in refused("train", *SMALL_DATA * ("dataset=" not in words), *words.split())
+
+
+def test_a_run_that_cannot_transfer_says_so(domains):
+    frozen = fewshot.train("method=dann", *DOMAINS, "backbone.frozen=true", "train.steps=1")
+    assert "nothing has adapted" in frozen["notes"][-1]
+    assert "the target alone" in fewshot.train("method=multitask", *TINY)["notes"][-1]

@@ -9,7 +9,7 @@ from fewshot.commands.training_batches import training_batches
 from fewshot.data.sampling import Shape, draw_episodes
 from fewshot.data.text.sentences import Sentence
 from fewshot.reporting.statistics import ci95, harmonic_mean_by_member
-from tests.support import coloured_classes, csv_rows, experiment_of
+from tests.support import SMALL_DATA, coloured_classes, csv_rows, experiment_of
 from tests.text.made_up import TOPICS, labelled, save_encoder, save_table
 
 NAMES = [f"class_{letter}" for letter in "abcdefghijklmnopqrstuvwx"]
@@ -39,7 +39,8 @@ def test_an_episode_has_a_vector_for_each_label_and_no_example_and_training_has_
     batch = next(training_batches(experiment).of_step(0))[:2]
     for episode, labels in (tested, batch):
         described = episode.class_vectors.gather(1, labels[..., None].expand(-1, -1, 3))
-        np.testing.assert_allclose(described, loader.viewable(episode.query).mean((-2, -1)), atol=0.03)
+        # The attributes are sorted by name: blue, green, red.
+        np.testing.assert_allclose(described.flip(-1), loader.viewable(episode.query).mean((-2, -1)), atol=0.03)
         assert episode.support.numel() == 0
     assert batch[0].class_vectors.shape == (1, 19, 3)
     assert not set(data.splits["seen"].rows) & set(data.splits["train"].rows)
@@ -77,7 +78,10 @@ def test_predict_takes_class_names_and_answers_as_the_test_did(results, cli, ref
     answers = fewshot.Predictor(run).fit(names).predict([row["input"] for row in tested])
     assert [answer.label for answer in answers] == [row["predicted"] for row in tested]
     Path("names.txt").write_bytes("\r\n".join(names).encode("utf-8-sig"))
-    for classes in ("names.txt", ", ".join(names)):
+    Path("numbered.txt").write_text("".join(f"{number:6}\t{name}\n" for number, name in enumerate(names)))
+    save_table("names.csv", [(name, "") for name in names], ("Class", ""))
+    assert "no file name.txt" in refused("predict", run, f"query={folder}", "classes=name.txt")
+    for classes in ("names.txt", "numbered.txt", "names.csv", ", ".join(names)):
         assert cli("predict", run, f"classes={classes}", f"query={folder}").status == 0
         written = {(row["input"], row["label"]) for row in csv_rows("predictions.csv")}
         assert written == {(row["input"], row["predicted"]) for row in tested if row["class"] == folder.name}
@@ -87,11 +91,35 @@ def test_predict_takes_class_names_and_answers_as_the_test_did(results, cli, ref
     assert "in place of a support set" in refused("predict", run, f"query={folder}", f"support={folder.parent}")
 
 
+def test_vectors_of_the_same_size_and_another_meaning_are_refused(colours, results, cli, refused):
+    run, query = f"run={results['run_dir']}", f"query={colours[1].partition('=')[2]}/class_a"
+    words = ("predict", run, query, "classes=yeti,class_a", "class_vectors.attributes=own.csv")
+    rows = [("yeti", 1, 1, 1), ("class_a", 0, 0, 1)]
+    save_table("own.csv", rows, ("class", "green", "blue", "red"))
+    assert cli(*words).status == 0
+    save_table("own.csv", rows, ("class", "green", "blue", "furry"))
+    assert "another kind" in refused(*words)
+
+    Path("words.txt").write_text("".join(f"{name} {n} 1\n" for n, name in enumerate(NAMES)))
+    fewshot.train("method=conse", *colours[:-1], "class_vectors.words=words.txt", "train.steps=1", "run_dir=run")
+    Path("words.txt").write_text("".join(f"{name} 1 {n}\n" for n, name in enumerate(NAMES)))
+    assert "another kind" in refused("eval", "run=run")
+
+
+def test_no_vector_is_made_up_for_an_id_or_for_a_class_of_another_data_set(refused):
+    coloured_classes("ids", [f"n0153282{number}" for number in range(10)], 2)
+    assert "cannot read ids" in refused("train", "method=conse", "dataset=folder", "dataset.root=ids")
+    told = refused("train", "method=conse", "source=folder", "source.root=ids", *SMALL_DATA)
+    assert "have no vector in the data set's own attributes: n01532820" in told
+
+
 def test_classes_without_a_vector_are_refused_renamed_or_left_out(colours, refused):
     Path("words.txt").write_text("".join(f"{name} {n} 1\n" for n, name in enumerate(["first", *NAMES[1:]])))
     words = ("method=conse", *colours[:-1], "class_vectors.words=words.txt")
     assert "1 of 24 classes have no vector" in refused("train", *words)
     assert "only 23 of the 24" in experiment_of(*words, "class_vectors.partial=true").data.caveats[-1]
+    save_table("names.csv", [("a", "First")], ("class", "name"))
+    assert "names none of the classes" in refused("train", *words, "class_vectors.names=names.csv")
     save_table("names.csv", [("class_a", "First")], ("class", "name"))
     data = experiment_of(*words, "class_vectors.names=names.csv").data
     assert sum(len(data.splits[name].classes) for name in ("train", "test")) == 24

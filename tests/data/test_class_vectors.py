@@ -15,13 +15,13 @@ def lists(vectors):
     "content",
     [
         "class,big,wet\nblue whale,1,1\n007,0,0.5\nother,0,0\n",
-        "\ufeffWet; Class ;Big;\r\n0.5;007;0;\r\n1;Blue+Whale;1;\r\n;;;\r\n",
+        "\ufeffWet; Class ;Big;\r\n0.5;007;FALSE;\r\n1;Blue+Whale;TRUE;\r\n;;;\r\n",
     ],
 )
 def test_an_attribute_table_however_it_was_saved(content):
     Path("a.csv").write_bytes(content.encode())
-    found = attributes_of(["whale", "007", "7"], Path("a.csv"), {"whale": "blue_whale"})
-    assert lists(found) == {"whale": [1, 1], "007": [0, 0.5]}
+    found, attributes = attributes_of(["whale", "007", "7"], Path("a.csv"), {"whale": "blue_whale"})
+    assert (lists(found), attributes) == ({"whale": [1, 1], "007": [0, 0.5]}, ["big", "wet"])
 
 
 @pytest.mark.parametrize(
@@ -42,12 +42,13 @@ def test_a_wrong_attribute_table_gets_a_message_with_the_cause(content, told):
         attributes_of(["cat"], Path("a.csv"), {})
 
 
-def test_animals_with_attributes_in_percent_and_in_the_order_of_its_class_list(tmp_path):
+def test_animals_with_attributes_in_percent_and_in_the_order_that_a_table_would_have(tmp_path):
     (tmp_path / "classes.txt").write_text("  1\tzebra\n  2\tgrizzly+bear\n")
+    (tmp_path / "predicates.txt").write_text("  1\tstripes\n  2\tbrown\n")
     (tmp_path / "predicate-matrix-continuous.txt").write_text(" 50.0  -1.00\n 0  25\n")
-    assert lists(attributes_of(["grizzly bear", "zebra"], tmp_path, {})) == {
-        "grizzly bear": [0, 0.25],
-        "zebra": [0.5, 0],
+    assert lists(attributes_of(["grizzly bear", "zebra"], tmp_path, {})[0]) == {
+        "grizzly bear": [0.25, 0],
+        "zebra": [0, 0.5],
     }
     (tmp_path / "predicate-matrix-binary.txt").write_text("1 0\n")
     with pytest.raises(UsageError, match="each of the 2"):
@@ -56,7 +57,7 @@ def test_animals_with_attributes_in_percent_and_in_the_order_of_its_class_list(t
 
 def test_the_real_table_describes_twenty_of_cifars_classes(real_data):
     dataset = CifarFS()
-    found = [attributes_of(names, real_data("awa"), dataset.other_names) for names in dataset.splits().values()]
+    found = [attributes_of(names, real_data("awa"), dataset.other_names)[0] for names in dataset.splits().values()]
     assert [len(each) for each in found] == [13, 3, 4]
     assert found[2]["whale"].shape == (85,)
 

@@ -36,7 +36,9 @@ def traced_only(monkeypatch):
 def assert_agree(method, chunks, folder):
     compiled, twin = CompiledBackward(folder), copy.deepcopy(method)
     for chunk in chunks:
-        torch.testing.assert_close(compiled(method, *chunk), eager_backward(twin, *chunk))
+        with torch.random.fork_rng():  # so that both draw the same noise
+            plain = eager_backward(twin, *chunk)
+        torch.testing.assert_close(compiled(method, *chunk), plain)
     torch.testing.assert_close(*([parameter.grad for parameter in side.parameters()] for side in (method, twin)))
     torch.testing.assert_close(method.state_dict(), twin.state_dict())
 

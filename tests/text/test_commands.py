@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ import torch
 import fewshot
 from fewshot.commands.training_batches import training_batches
 from fewshot.data.sampling import Shape, draw_episodes
+from fewshot.methods.finetune.finetune import Finetune
 from tests.support import (
     METHODS,
     SAME_CLASS_METHODS,
@@ -110,5 +112,17 @@ def test_the_predictor_takes_sentences_and_pairs(encoder):
     answers = predictor.predict(["kadex kadex", ("kabar", "the kabar")])
     assert [(each.input, each.label) for each in answers] == [("kadex kadex", "kadex"), ("kabar | the kabar", "kabar")]
     assert predictor.leave_one_out() == 1
+    with pytest.raises(fewshot.UsageError, match="pairs of sentences in the queries, and single ones in the support"):
+        predictor.predict([("kabar", "the kabar")])
     with pytest.raises(fewshot.UsageError, match="must be text"):
         predictor.predict([None])
+
+
+def test_a_method_that_fine_tunes_the_encoder_does_so_only_a_few_times_in_predict(encoder, cli):
+    save_table("support.csv", labelled(TOPICS[:3], 8))
+    save_table("query.csv", labelled(TOPICS[:3], 50, seed=1))
+    words = ("method=finetune", "method.tune_backbone=true", "method.inner_epochs=1", *encoder)
+    with patch.object(Finetune, "forward", autospec=True, side_effect=Finetune.forward) as fits:
+        outcome = cli("predict", *words, "support=support.csv", "query=query.csv")
+    assert "of 12, one of each class at a time" in outcome.out
+    assert (fits.call_count, len(csv_rows("predictions.csv"))) == (5, 150)

@@ -14,7 +14,7 @@ from fewshot.data.sampling import Shape
 from fewshot.data.text.leopard import Leopard
 from fewshot.data.text.sentences import Sentence
 from tests.support import csv_rows, experiment_of
-from tests.text.made_up import TOPICS, labelled, save_table
+from tests.text.made_up import TOPICS, labelled, save_table, save_task
 
 SHORT = ("train.steps=2", "train.val_every=2")
 
@@ -50,6 +50,7 @@ def test_runs_that_trained_on_different_data_are_paired_in_one_report(on, cli):
     plain = fewshot.train("method=finetune", "method.inner_epochs=1", *on("leopard"), "dataset.tasks=[two]")
     hybrid = fewshot.train("method=protonet", *on("hybrid"), *SHORT)
     assert (plain["step"], hybrid["step"]) == (0, 2)
+    assert fewshot.evaluate(f"run={plain['run_dir']}")["results"] == plain["results"]
     assert "two 8-shot" in cli("report").out
     assert [(row["task"], row["shot"]) for row in csv_rows("report/gaps.csv")] == [("two", "4"), ("two", "8")]
 
@@ -75,6 +76,19 @@ def test_no_task_that_is_tested_on_is_trained_on(on, refused):
     fewshot.train(*on("hybrid"), *SHORT, "run_dir=run")
     assert "'dataset.tasks=[three,two]'" in refused("eval", "run=run", "dataset=leopard")
     assert len(fewshot.evaluate("run=run", "dataset=leopard", "dataset.tasks=[two]")["results"]) == 2
+
+
+def test_a_task_of_the_supervised_sets_is_free_to_test_on_where_none_is_trained_on(on):
+    data = experiment_of(*on("hybrid"), "dataset.self_supervised=1", "dataset.tasks=[big]").data
+    assert {name.partition("/")[0] for name in data.splits["train"].classes} == {"word"}
+    assert {task.task for task in data.fixed_tasks["test"]} == {"big"}
+
+
+def test_test_sentences_that_a_validation_task_has_too_are_told(tmp_path):
+    save_task(tmp_path / "tested", TOPICS[:2], draws=10)
+    save_task(tmp_path / "held", TOPICS[1:3], draws=10)
+    caveats = Leopard(root=tmp_path, val_tasks=["held"]).load(Path(), Path()).caveats
+    assert caveats[-1] == "8 of tested's 17 test sentences are in a validation task too."
 
 
 def test_multi_task_training_gives_each_set_its_own_softmax(on):
@@ -105,6 +119,11 @@ def test_a_fixed_head_takes_only_the_tasks_of_its_way(on, refused):
 )
 def test_mistakes(on, refused, words, told):
     assert told in refused("train", *on("leopard"), words)
+
+
+def test_leopard_without_its_meta_training_says_so(on):
+    results = fewshot.train("method=leopard", "method.test_inner_steps=0", *on("leopard"), "eval.shots=[4]")
+    assert results["notes"][-1].startswith("Untrained: the generator")
 
 
 def test_the_real_tasks(real_data):

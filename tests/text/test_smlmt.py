@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fewshot.commands.training_batches import training_batches
 from fewshot.data.sampling import Shape, draw_episodes
 from fewshot.data.text.corpus import Corpus
-from fewshot.data.text.sentences import MASK
+from fewshot.data.text.sentences import MASK, Sentence
 from fewshot.data.text.smlmt import SMLMT
 from fewshot.data.text.words import masked
 from fewshot.errors import UsageError
@@ -54,6 +54,17 @@ def test_the_network_gets_one_mask_token_for_each_occurrence_and_no_piece_of_the
         assert len(backbone._tokenizer.encode(word, add_special_tokens=False)) > 1
         assert read.count("[MASK]") == original.lower().split().count(word) > 0
         assert word not in read.lower()
+
+
+def test_a_corpus_own_mark_for_a_rare_word_is_the_unknown_token(experiment):
+    tokenize = experiment.method.backbone.tokenize
+    assert tokenize([Sentence("the <unk> was")]).equal(tokenize([Sentence("the [UNK] was")]))
+
+
+def test_a_corpus_in_lower_case_is_split_into_sentences_too(tmp_path):
+    Path("corpus.txt").write_text("mr j. doe saw a cat. the cat sat on it。a cat is on it")
+    corpus = Corpus(tmp_path / "corpus.txt", 6, tmp_path / "cache")
+    assert len(corpus.sentences_with("cat", 9)) == 3
 
 
 def test_masking_takes_whole_words_in_any_case_and_with_any_accent():

@@ -40,6 +40,19 @@ def test_however_a_table_was_saved_it_is_the_same_data_with_labels_as_typed(save
     assert saved.fingerprint == clean.fingerprint
 
 
+@pytest.mark.parametrize("texts", [['"Great" film', "b"], ['"an open quote', "b", 'five feet 5"']])
+def test_in_a_tsv_file_that_was_written_without_quoting_a_quote_is_text(texts):
+    Path("a.tsv").write_text("text\tlabel\n" + "".join(f"{text}\tx\n" for text in texts))
+    assert [each.text for each in Columns().read(Path("a.tsv"))] == texts
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_single_column_is_read_whichever_separator_the_spreadsheet_had_in_mind(delimiter):
+    texts = ["a, b", "c; d", 'e "f"\ng']
+    save_table("a.csv", [[text] for text in texts], ["text"], delimiter=delimiter)
+    assert [each.text for each in Columns().read(Path("a.csv"), labelled=False)] == texts
+
+
 def test_a_number_in_json_stays_as_it_was_written():
     Path("a.jsonl").write_text('{"text": "a", "label": 1.10}\n{"text": "b", "label": 0}\n{"text": "c", "label": false}')
     assert load("a.jsonl").splits["test"].classes == ["0", "1.10", "false"]

@@ -1,8 +1,7 @@
 # @package _global_
-# The same pretraining as for prototypes, and fewer episodes, as each trains the network. Not yet run.
+# The same pretraining as for prototypes, and a short validation, as each episode trains the network. Not yet run.
 defaults:
   - /recipe/cifar_fs/prototypes
   - _self_
 
 train: {val_episodes: 50}
-eval: {episodes: 600}

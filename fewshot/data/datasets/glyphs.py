@@ -43,8 +43,10 @@ class Glyphs(ImageDataset):
     def caveats(self, source: Source, counts: Mapping[str, int]) -> list[str]:
         return ["Generated data: a score on glyphs is not a benchmark result."]
 
-    def attributes_of(self, name: str) -> np.ndarray:
+    def attributes_of(self, name: str) -> np.ndarray | None:
         """Which cells of a grid its strokes pass through."""
+        if "_glyph" not in name:
+            return None
         points = (_BEZIER @ self._controls(name)[0]).reshape(-1, 2)
         return (np.histogramdd(points, bins=_GRID, range=[(-0.35, 0.35)] * 2)[0] > 0).ravel().astype(np.float32)
 

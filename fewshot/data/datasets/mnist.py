@@ -82,6 +82,8 @@ class DigitsOnPhotos(MNIST):
     backgrounds: Path | None = None
     half: int | None = field(default=1, init=False)
 
+    made_from = "mnist"
+
     def source(self, data_dir: Path, cache_dir: Path) -> Source:
         digits = super().source(data_dir, cache_dir)
         if self.backgrounds is None:

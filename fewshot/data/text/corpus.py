@@ -19,11 +19,12 @@ from fewshot.data.text.sentences import tidy
 from fewshot.data.text.words import words_of
 from fewshot.errors import RunError, UsageError
 from fewshot.hashing import fingerprint
+from fewshot.logs import log
 
 FORMAT = 1
 _FEWEST_WORDS = 5
 _SUFFIXES = (".txt", ".tokens", ".raw")
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)\s+(?=[^\sa-z])")
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b[^\W\d]\.)\s+|(?<=[。！？।])\s*")
 _WIKITEXT_JOINER = re.compile(r" @([-.,])@ ")
 
 
@@ -90,9 +91,13 @@ def _maskable(sentence: str) -> list[str]:
 
 
 def _sentences(files: Sequence[Path], longest: int) -> Iterator[str]:
+    too_long = 0
     for path in files:
         for _, paragraph in numbered_lines(path):
             for sentence in _BETWEEN_SENTENCES.split(_WIKITEXT_JOINER.sub(r"\1", tidy(paragraph))):
-                is_heading = sentence.startswith("= ")
-                if _FEWEST_WORDS <= len(sentence.split()) <= longest and not is_heading:
+                is_heading, words = sentence.startswith("= "), len(sentence.split())
+                too_long += words > longest
+                if _FEWEST_WORDS <= words <= longest and not is_heading:
                     yield sentence
+    if too_long:
+        log.info("%d sentences have more than %d words (dataset.longest), and are left out.", too_long, longest)

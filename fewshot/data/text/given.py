@@ -1,6 +1,6 @@
 """Sentences as a caller gives them, in a table or as strings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -38,6 +38,17 @@ def sentences_of(given: Any, columns: Columns) -> list[Sentence]:
         return sentences
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     return [_sentence(number, each) for number, each in enumerate(several)]
+
+
+def require_alike(support: Sequence[object], queries: Sequence[object]) -> None:
+    """A second column under another name would otherwise be left out unnoticed."""
+    are_pairs = [{bool(each.second) for each in own if isinstance(each, Sentence)} for own in (support, queries)]
+    if all(are_pairs) and not are_pairs[0] & are_pairs[1]:
+        pairs, single = ("support", "queries")[:: 1 if True in are_pairs[0] else -1]
+        raise UsageError(
+            f"There are pairs of sentences in the {pairs}, and single ones in the {single}. "
+            "Give both a second column of one name, which is text2 or dataset.second_column."
+        )
 
 
 def _sentence(number: int, given: Any) -> Sentence:

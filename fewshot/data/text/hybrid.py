@@ -18,6 +18,7 @@ from fewshot.logs import log
 
 Probability = Annotated[float, Bound(lambda x: 0 <= x <= 1, "from 0 to 1")]
 _OF_THE_CORPUS = ("corpus", "min_sentences", "max_sentences", "longest", "held_out", "split_seed")
+_RENAME = "In dataset.tables, the columns must be named text, label and, for pairs, text2."
 
 
 @dataclass(kw_only=True)
@@ -30,7 +31,9 @@ class Hybrid(Leopard, WordTasks):
     only_tests = False
 
     def load(self, data_dir: Path, cache_dir: Path) -> TextData:
-        data, tested = self.tested(data_dir, self.train_tasks or ())
+        # Unless tasks are named, those of training stay out at any λ, so that all λ are tested alike.
+        are_free = self.self_supervised == 1 and self.tasks
+        data, tested = self.tested(data_dir, () if are_free else self.train_tasks or ())
         shares: dict[TextSplit, float] = {}
         if self.self_supervised < 1:
             taken = {name.partition("/")[0] for split in data.splits.values() for name in split.classes}
@@ -61,7 +64,7 @@ class Hybrid(Leopard, WordTasks):
         for path in self._table_files():
             if path.stem in (*sets, *tested, PREFIX[:-1]):
                 raise UsageError(f"{path} has the name of another task. If it is not that task, rename it.")
-            sets[path.stem] = named_after(path.stem, Columns().read(path))
+            sets[path.stem] = named_after(path.stem, Columns().read(path, cure=_RENAME))
         if not sets:
             raise UsageError(
                 "Name supervised sets by dataset.train_tasks or dataset.tables, or set dataset.self_supervised=1."

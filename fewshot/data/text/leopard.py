@@ -41,7 +41,7 @@ def named_after(name: str, sentences: Sequence[Sentence]) -> list[Sentence]:
 
 def read_task(folder: Path) -> TaskFiles:
     def read(path: Path) -> list[Sentence]:
-        return named_after(folder.name, _COLUMNS.read(path, optional_second=_COLUMNS.second_column))
+        return named_after(folder.name, _COLUMNS.read(path, optional_second=_COLUMNS.second_column, cure=""))
 
     paths, draws, empty = entries(folder), defaultdict(list), []
     test = read(next(path for path in paths if path.name.endswith("_eval.json")))
@@ -89,13 +89,13 @@ class Leopard(TextDataset):
         if not test:
             raise UsageError("No task is left to test on. Name fewer to train or validate on.")
         splits: dict[str, Split] = {}
-        fixed, caveats, digests = {}, [], set()
+        fixed, caveats, digests = {}, [], set[str]()
         for split, names, most in (("val", val, self.val_examples), ("test", test, self.max_examples)):
             if files := [read_task(self.folder_of(name, folders)) for name in sorted(names)]:
                 splits[split] = table = TableSplit(split, (each for task in files for each in task.sentences()))
                 fixed[split] = [shape for task in files for shape in _fixed_tasks(task, table, most)]
+                caveats += [note for task in files if split == "test" for note in _notes(task, validated_on=digests)]
                 digests |= {sentence.digest for task in files for sentence in task.sentences()}
-        caveats += [note for task in files for note in _notes(task)]
         if self.max_examples:
             caveats.append(f"A subset: at most {self.max_examples} test sentences of each class are used.")
         return TextData(dataset=self, layout="task folders", splits=splits, caveats=caveats, fixed_tasks=fixed), digests
@@ -131,7 +131,7 @@ def _fixed_tasks(task: TaskFiles, split: TableSplit, most: int | None) -> Iterat
         yield FixedTask(way, shots, len(test), task.name, fingerprint(content), first, sets, test)
 
 
-def _notes(task: TaskFiles) -> Iterator[str]:
+def _notes(task: TaskFiles, validated_on: set[str]) -> Iterator[str]:
     for shots, draws in task.draws.items():
         if len(draws) < _DRAWS:
             empty = [name for name in task.empty if name.endswith(f"_{shots}.json")]
@@ -140,3 +140,5 @@ def _notes(task: TaskFiles) -> Iterator[str]:
     trained = {sentence.digest for sentence in task.sentences()[len(task.test) :]}
     if shared := sum(sentence.digest in trained for sentence in task.test):
         yield f"{shared} of {task.name}'s {len(task.test)} test sentences are in one of its training draws too."
+    if shared := sum(sentence.digest in validated_on for sentence in task.test):
+        yield f"{shared} of {task.name}'s {len(task.test)} test sentences are in a validation task too."

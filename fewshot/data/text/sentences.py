@@ -11,6 +11,8 @@ from fewshot.hashing import fingerprint
 
 USUAL_SECOND_COLUMN = "text2"
 MASK = "\N{OBJECT REPLACEMENT CHARACTER}mask\N{OBJECT REPLACEMENT CHARACTER}"  # until a tokenizer puts in its own
+UNKNOWN = "<unk>"  # what corpora such as WikiText write for a rare word
+_OTHER_COLUMNS = "dataset.text_column, dataset.label_column and dataset.second_column name other columns."
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,15 @@ class Columns:
     label_column: str = "label"
     second_column: str = USUAL_SECOND_COLUMN
 
-    def read(self, path: Path, labelled: bool = True, optional_second: str = USUAL_SECOND_COLUMN) -> list[Sentence]:
+    def read(
+        self, path: Path, labelled: bool = True, optional_second: str = USUAL_SECOND_COLUMN, cure: str = _OTHER_COLUMNS
+    ) -> list[Sentence]:
         if path.is_dir():
             raise UsageError(f"{path} is a folder. Sentences come in a table: a CSV, TSV or JSON Lines file.")
         filled = [self.text_column, *[self.label_column] * labelled]
         columns, required = [*filled, self.second_column], len(filled) + (self.second_column != optional_second)
         if len({name.casefold() for name in columns}) < len(columns):
             raise UsageError("dataset.text_column, dataset.label_column and dataset.second_column must all differ.")
-        cure = "dataset.text_column, dataset.label_column and dataset.second_column name other columns."
         sentences = []
         for line, (*cells, second) in read_columns(path, columns[:required], columns[required:], cure):
             if "" in cells:

@@ -5,10 +5,9 @@ from functools import lru_cache
 
 import regex
 
-from fewshot.data.text.sentences import MASK
+from fewshot.data.text.sentences import MASK, UNKNOWN
 
-# Corpora such as WikiText write <unk> for a rare word.
-_WORD = regex.compile(r"<unk>(*SKIP)(*FAIL)|\p{L}[\p{L}\p{M}]*")
+_WORD = regex.compile(UNKNOWN + r"(*SKIP)(*FAIL)|\p{L}[\p{L}\p{M}]*")
 
 
 @lru_cache(maxsize=2**16)

@@ -34,6 +34,7 @@ class Leopard(Method):
     test. z is the backbone's output, without BERT's pooler. On images, batch norm uses each batch's own statistics.
     """
 
+    untrained_note = "Untrained: the generator, the projection and the rates are as they were initialised."
     test_options = ("test_inner_steps", "test_epochs", "test_batch_shots", "test_rate_factor")
 
     def __init__(

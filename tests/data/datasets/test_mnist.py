@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import fewshot
 from fewshot.data.datasets.mnist import MNIST, DigitsOnPhotos, blend
 from fewshot.errors import UsageError
-from tests.support import loaded, save_image
+from tests.support import loaded, noise, save_image
 
 LABELS = np.arange(60, dtype=np.uint8) % 10
 DIGITS = np.pad(np.random.default_rng(0).integers(0, 256, (60, 26, 26), dtype=np.uint8), ((0, 0), (1, 1), (1, 1)))
@@ -73,6 +74,14 @@ def test_the_target_is_made_from_other_digits_than_the_source_and_is_not_called_
     save_image(Path("photos/deep/black.png"), np.zeros((20, 30, 3), np.uint8))
     with pytest.raises(UsageError, match=r"black\.png is smaller"):
         loaded(target, tmp_path)
+
+
+def test_a_run_on_all_the_digits_is_warned_of_when_it_is_tested_on_their_altered_copies(tmp_path):
+    root = f"dataset.root={save_idx(tmp_path / 'idx')}"
+    save_image(Path("photos/noise.png"), noise(0, 30))
+    fewshot.train("method=source_only", "dataset=mnist", root, "train.steps=1", "run_dir=run")
+    words = ("dataset=digits_on_photos", root, "dataset.backgrounds=photos")
+    assert any("made from those of mnist" in note for note in fewshot.evaluate("run=run", *words)["notes"])
 
 
 def test_the_real_sample(real_data, tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fewshot
+from fewshot.data.class_split import drawn_splits
 from fewshot.data.datasets.omniglot import Omniglot
 from fewshot.data.datasets.own.folder import Folder
 from fewshot.data.datasets.own.manifest import Manifest
@@ -55,7 +56,7 @@ def test_a_folder_as_people_have_it_is_the_clean_one():
 @given(st.integers(2, 120), st.integers(0, 3))
 def test_a_drawn_split_parts_the_classes_into_splits_that_fit_five_ways(count, seed):
     names = {f"c{number}" for number in range(count)}
-    splits = Folder(split_seed=seed)._drawn_splits(names)
+    splits = drawn_splits(names, None, None, seed)
     assert sorted(name for split in splits.values() for name in split) == sorted(names)
     assert len(splits["test"]) >= min(5, count)
     assert all(not splits[name] or len(splits[name]) >= 5 for name in ("train", "val"))

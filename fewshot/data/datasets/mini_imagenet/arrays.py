@@ -1,7 +1,6 @@
 """The layouts of Mini-ImageNet that pack many images into a file."""
 
 import json
-import re
 from collections.abc import Callable, Collection, Iterator
 from importlib import import_module
 from pathlib import Path
@@ -9,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from fewshot.data.base import IMAGENET_CLASS
 from fewshot.data.folders import near, reading
 from fewshot.data.pickles import load_data_pickle
 from fewshot.data.source import Picture, Source
 from fewshot.errors import UsageError
 
 _Images = Iterator[tuple[str, bytes | np.ndarray]]
-_WNID = re.compile(r"n\d{8}")
 
 
 def cache_pickles(root: Path, wnids: Collection[str]) -> Source | None:
@@ -86,7 +85,7 @@ def _parquet_images(path: Path) -> _Images:
         for batch in file.iter_batches(batch_size=64, columns=["image", "label"]):
             for row in batch.to_pylist():
                 label = label_names[row["label"]] if label_names else row["label"]
-                wnid = _WNID.match(str(label)) or _WNID.search(row["image"].get("path") or "")
+                wnid = IMAGENET_CLASS.match(str(label)) or IMAGENET_CLASS.search(row["image"].get("path") or "")
                 if not wnid:
                     raise UsageError(
                         f"{path} does not say which class label {row['label']} is: neither its label names nor its "

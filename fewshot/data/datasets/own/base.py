@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from fewshot.config.options import Count, Natural
 from fewshot.data.class_split import drawn_splits
@@ -37,6 +37,7 @@ class OwnImages(ImageDataset):
     test_classes: Count | None = None
     val_classes: Natural | None = None
     split_seed: Natural = 0
+    is_undivided: bool = field(default=False, init=False, repr=False)
 
     layout: ClassVar[str]
     accepted: ClassVar[str]  # completes "dataset.root must name ..."
@@ -64,20 +65,28 @@ class OwnImages(ImageDataset):
         if not names:
             largest = max(map(len, self._files.values()))
             raise UsageError(f"dataset.min_images leaves no class: the largest has {largest} images. Lower it.")
+        if self.is_undivided:
+            return {"train": sorted(names)}
         if self._is_split_given():
             splits = self._given_splits(names)
         else:
             splits = drawn_splits(names, self.test_classes, self.val_classes, self.split_seed)
         return {split: splits[split] for split in ("train", "val", "test") if splits.get(split)}
 
+    def undivided(self, even_if_given: bool) -> Self:
+        is_asked_for = (self.test_classes, self.val_classes) != (None, None)
+        self.is_undivided = even_if_given or not (is_asked_for or self._is_split_given())
+        return self
+
     def caveats(self, source: Source, counts: Mapping[str, int]) -> list[str]:
         small = sorted(name for name, count in counts.items() if count < self.min_images)
         return [f"Classes with fewer than {self.min_images} images are left out: {first_few(small)}."] if small else []
 
     def idle_options(self) -> dict[str, str]:
-        if not self._is_split_given():
+        if not self.is_undivided and not self._is_split_given():
             return {}
         reason = "the data brings its own split (dataset.resplit=true draws another)"
+        reason = "the method splits by image, and not by class" if self.is_undivided else reason
         return dict.fromkeys(("test_classes", "val_classes", "split_seed"), reason)
 
     def cure_for_small_classes(self, needed: int) -> str:
