@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 from pathlib import Path
@@ -23,6 +24,11 @@ settings.register_profile(
 settings.load_profile("quick")
 # The tensors here are too small for threads to pay.
 torch.set_num_threads(1)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every collection of garbage walks all that torch and timm have imported
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -40,6 +40,13 @@ SMALL_EVAL = ("episode.query=3", "eval.episodes=6", "eval.shots=[1]", "device=cp
 SMALL_TRAINING = ("train.steps=6", "train.val_every=3", "train.val_episodes=4")
 TINY = (*SMALL_DATA, "backbone.width=8", *SMALL_EVAL, *SMALL_TRAINING)
 
+# Shorter inner loops, for tests that are not about how well a method does.
+BRIEF = {
+    **dict.fromkeys(["baseline", "baseline_pp", "transductive_finetune", "multitask"], ("method.inner_epochs=3",)),
+    **dict.fromkeys(["conservative", "progressive", "maml_pp", "meta_lstm"], ("method.inner_steps=2",)),
+    **dict.fromkeys(["reptile", "leopard"], ("method.inner_steps=2", "method.test_inner_steps=3")),
+}
+
 
 @dataclass
 class Outcome:

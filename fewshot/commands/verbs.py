@@ -1,5 +1,9 @@
 """The verbs that act on one job. Their modules are imported late, so a mistake is told without waiting for torch."""
 
+import gc
+import sys
+from importlib import import_module
+
 from fewshot.config.job import Job
 from fewshot.errors import UsageError
 from fewshot.runs.layout import RESULTS
@@ -7,6 +11,7 @@ from fewshot.runs.results import Results
 
 
 def perform(verb: str, job: Job) -> Results | None:
+    _import_torch()
     if verb == "prepare":
         from fewshot.commands.prepare import prepare
 
@@ -31,3 +36,14 @@ def finished_run(verb: str, job: Job) -> Results | None:
         return finished_results(job)
     except UsageError:  # the data may lie where only the compute nodes see it
         return None
+
+
+def _import_torch() -> None:
+    """What it imports lives to the end, so looking for garbage in that only slows the start and the exit."""
+    if "torchvision" not in sys.modules:
+        gc.disable()
+        try:
+            import_module("torchvision")
+        finally:
+            gc.freeze()
+            gc.enable()

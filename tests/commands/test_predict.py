@@ -13,7 +13,16 @@ import fewshot
 from fewshot.commands.experiment import build_experiment
 from fewshot.data.sampling import Shape, draw_episodes
 from fewshot.runs.stored_config import read_config
-from tests.support import METHODS, SAME_CLASS_METHODS, TINY, ZERO_SHOT_METHODS, coloured_classes, csv_rows, save_image
+from tests.support import (
+    BRIEF,
+    METHODS,
+    SAME_CLASS_METHODS,
+    TINY,
+    ZERO_SHOT_METHODS,
+    coloured_classes,
+    csv_rows,
+    save_image,
+)
 
 NAMES = ["007", "NA", "狐", "red fox", "<b>,x"]
 WITH_SUPPORT = [method for method in METHODS if method not in (*ZERO_SHOT_METHODS, *SAME_CLASS_METHODS)]
@@ -42,7 +51,8 @@ def with_(words, word):
     "method", [*WITH_SUPPORT, "maml method.transductive=false", "matching method.fce=true", "finetune method.entropy=1"]
 )
 def test_predict_agrees_with_eval_on_the_same_episode(cli, method):
-    fewshot.train(*TINY, *f"method={method}".split(), "eval.shots=[2]", "eval.per_query=true", "run_dir=run")
+    words = (*f"method={method}".split(), *BRIEF.get(method, ()))
+    fewshot.train(*TINY, *words, "eval.shots=[2]", "eval.per_query=true", "run_dir=run")
     data = build_experiment(read_config(Path("run")).settings).data
     split = data.splits["test"]
     draw = draw_episodes(split, Shape(5, 2, 3), 0, range(1))

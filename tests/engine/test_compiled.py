@@ -13,6 +13,7 @@ from fewshot.engine.compiled import CompiledBackward, eager_backward
 from fewshot.methods.base import Setup
 from fewshot.methods.optimization.maml import MAML
 from tests.support import (
+    BRIEF,
     METHODS,
     TINY,
     Crash,
@@ -24,7 +25,7 @@ from tests.support import (
     random_episode,
 )
 
-SHORT = {"maml": ["method.inner_steps=1"], "reptile": ["method.inner_steps=2"]}
+SHORT = BRIEF | {"maml": ["method.inner_steps=1"]}
 
 
 @pytest.fixture

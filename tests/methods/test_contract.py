@@ -16,6 +16,7 @@ from fewshot.engine.evaluator import evaluate
 from fewshot.runs.folder import checkpoints_of
 from tests.support import (
     BACKBONES,
+    BRIEF,
     METHODS,
     SMALL_DATA,
     SMALL_EVAL,
@@ -162,7 +163,8 @@ def test_the_loss_reaches_every_trainable_parameter(trained):
 
 
 def test_it_resumes_exactly_across_a_change_of_rate(chosen):
-    command = fitting(*chosen, *TINY, "schedule.name=step", "schedule.every=5", "augment.affine=0.1")
+    brief = BRIEF.get(chosen[0].removeprefix("method="), ())
+    command = fitting(*chosen, *TINY, *brief, "schedule.name=step", "schedule.every=5", "augment.affine=0.1")
     fewshot.train(*command, "run_dir=unbroken")
     with before_step(4, crash), pytest.raises(Crash):
         fewshot.train(*command, "run_dir=broken")
