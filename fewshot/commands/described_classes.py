@@ -94,8 +94,8 @@ def class_vectors(classes: Sequence[str], settings: Settings, dataset: Dataset, 
             )
         encoder = asked.encoder or USUAL_ENCODER
         texts = [_prompted(asked.prompt, name) for name in names.values()]
-        # Not a hash of the vectors, whose last digits depend on the processor.
         vectors = dict(zip(names, _encoded(texts, encoder), strict=True))
+        # Not a hash of the vectors, whose last digits depend on the processor.
         return ClassVectors(vectors, fingerprint([encoder, texts]), fingerprint(encoder), _of(encoder))
     if asked.prompt != "{}":
         raise UsageError(f"class_vectors.prompt is for a text encoder, and the vectors are {origin}. Leave it out.")

@@ -33,7 +33,7 @@ class FittedModel:
     def __init__(self, model: Model, reader: Reader, support: object) -> None:
         self.model, self.reader = model, reader
         self._encoder = Encoder(model.method, reader.shape, model.device, bool(model.frozen_features))
-        self.holds_out_in_rounds = self._encoder.holds_out_in_rounds
+        self.holds_out_in_rounds = self._encoder.takes_groups_whole
         self.examples: Sequence[Example] = []
         self._digests: list[str] = []
         if model.method.classes_from != "support":

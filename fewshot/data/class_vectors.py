@@ -39,10 +39,11 @@ def attributes_of(names: Iterable[str], path: Path, other_names: Mapping[str, st
     keys = [in_words(name).casefold() for name in classes]
     _require_once(path, keys)
     table, found = dict(zip(keys, values, strict=True)), {}
+    by_name = np.argsort(attributes, kind="stable")
     for name in names:
         for key in (other_names.get(name, name), name):
             if (row := table.get(in_words(key).casefold())) is not None:
-                found[name] = row[np.argsort(attributes, kind="stable")]
+                found[name] = row[by_name]
     return found, sorted(attributes)
 
 

@@ -25,10 +25,10 @@ class Encoder:
         self.solve: Callable[[Episode], Tensor] = method
         if isinstance(method, EmbeddingMethod) and method.embeds_once:
             self._embed, self.solve = method.embed, method.classify
-        # A method that fits weights to the support set does so again for each group.
         self.tunes_on_text = not self._embed and not shape
+        # A method that fits weights to the support set does so again for each group.
         self.queries_at_once = 256 if self._embed or method.transductive else 4096 if self.tunes_on_text else 64
-        self.holds_out_in_rounds = method.transductive or self.tunes_on_text
+        self.takes_groups_whole = method.transductive or self.tunes_on_text
 
     @torch.no_grad()
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -49,8 +49,7 @@ class Classifier:
 
     def probabilities(self, query: Tensor) -> Tensor:
         """[queries, way], for one group of encoded queries."""
-        is_whole = self.encoder.method.transductive or self.encoder.tunes_on_text
-        size = len(query) if is_whole else self.encoder.queries_at_once
+        size = len(query) if self.encoder.takes_groups_whole else self.encoder.queries_at_once
         return self._logits(slice(None), _filled(query, size))[: len(query)].double().softmax(-1)
 
     def held_out_answers(self, digests: Sequence[str]) -> Iterator[tuple[int, int]]:

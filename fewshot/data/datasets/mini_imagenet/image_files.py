@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
+from fewshot.data.base import IMAGENET_CLASS
 from fewshot.data.folders import class_folders, images_by_class, images_in, near
 from fewshot.data.source import Source, files_source
 from fewshot.data.table import read_columns
@@ -82,7 +83,7 @@ def _listed(lists: Sequence[Path], wnids: Collection[str]) -> dict[str, str]:
     listed: dict[str, str] = {}
     for path in lists:
         for line, (name, wnid) in read_columns(path, ("filename", "label")):
-            if not name or not re.fullmatch(r"n\d{8}", wnid):
+            if not name or not IMAGENET_CLASS.fullmatch(wnid):
                 raise UsageError(f"{path}, line {line}: expected a file name and a class such as n01532829.")
             if listed.setdefault(name, wnid) != wnid:
                 raise UsageError(f"{path}, line {line}: {name} is listed under both {listed[name]} and {wnid}.")
