@@ -1,15 +1,19 @@
 import gc
 import os
+import pickle
 import socket
 from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from omegaconf import OmegaConf
 
 from fewshot.cli import main
+from fewshot.config.catalog import CONFIG_DIR
 from tests.mishaps import CONFIG
-from tests.support import ROOT, TINY, Outcome
+from tests.processes import Outcome
+from tests.support import ROOT, TINY
 
 REAL_DATA = os.environ.get("FEWSHOT_DATA") and Path(os.environ["FEWSHOT_DATA"]).absolute()
 
@@ -47,6 +51,23 @@ def private_folders_and_no_network(tmp_path_factory):
         for proxy in [name for name in os.environ if name.lower().endswith("_proxy")]:
             patch.delenv(proxy)
         patch.setattr(socket, "getaddrinfo", loopback_only)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def built_in_configs_are_parsed_once():
+    """Hydra would parse them anew for each of some thousand jobs. Each job still gets its own copy."""
+    parse, parsed = OmegaConf.load, {}
+
+    def load(file):
+        if not Path(getattr(file, "name", "")).is_relative_to(CONFIG_DIR):
+            return parse(file)
+        if file.name not in parsed:
+            parsed[file.name] = pickle.dumps(parse(file))
+        return pickle.loads(parsed[file.name])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OmegaConf, "load", load)
         yield
 
 

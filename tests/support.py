@@ -3,12 +3,9 @@
 import csv
 import itertools
 import re
-import subprocess
-import sys
-import time
 import zlib
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -46,13 +43,6 @@ BRIEF = {
     **dict.fromkeys(["conservative", "progressive", "maml_pp", "meta_lstm"], ("method.inner_steps=2",)),
     **dict.fromkeys(["reptile", "leopard"], ("method.inner_steps=2", "method.test_inner_steps=3")),
 }
-
-
-@dataclass
-class Outcome:
-    status: int
-    out: str
-    err: str
 
 
 def settings_of(*overrides):
@@ -110,24 +100,6 @@ def before_step(step, action):
 
 def crash(*_):
     raise Crash
-
-
-def start(*arguments, **options):
-    command = [sys.executable, "-m", "fewshot", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
-
-
-def finish(process):
-    out, err = process.communicate(timeout=300)
-    return Outcome(process.returncode, out, err)
-
-
-def wait_for(condition, process):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert process.poll() is None, finish(process)
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def split_of(sizes, name="test", rotations=False):

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, assert_same_run, finish, start, states_of, table_of, wait_for
+from tests.processes import finish, start, wait_for
+from tests.support import ROOT, assert_same_run, states_of, table_of
 
 pytestmark = pytest.mark.skipif("FEWSHOT_TEST_SLURM" not in os.environ, reason="run by scripts/check-slurm")
 

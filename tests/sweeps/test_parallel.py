@@ -9,7 +9,8 @@ import torch
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
 from fewshot.sweeps.parallel import free_slot, on_gpu_of
-from tests.support import checkpoint_of, finish, start, states_of, table_of, wait_for
+from tests.processes import finish, start, wait_for
+from tests.support import checkpoint_of, states_of, table_of
 
 JOBLIB = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from fewshot.sweeps import queued
-from tests.support import TINY, assert_same_run, checkpoint_of, finish, start, states_of, table_of, wait_for
+from tests.processes import finish, start, wait_for
+from tests.support import TINY, assert_same_run, checkpoint_of, states_of, table_of
 
 SLOW = ("method.mishap=slow", "train.steps=40", "train.val_every=20")
 SLURM = ("train", "-m", *TINY, "hydra/launcher=slurm")

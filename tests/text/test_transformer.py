@@ -9,7 +9,8 @@ import fewshot
 from fewshot.backbones import transformer
 from fewshot.backbones.transformer import Transformer
 from fewshot.data.text.sentences import Sentence
-from tests.support import TINY, finish, start
+from tests.processes import finish, start
+from tests.support import TINY
 from tests.text.made_up import TOPICS, save_encoder, sentences_on
 
 TEXTS = ["kabar", *sentences_on("lodex", 9), "the " * 30]
