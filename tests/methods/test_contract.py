@@ -44,8 +44,15 @@ VARIANTS = [
 ]
 LEARNING = (
     *("dataset.image_size=16", "dataset.train_classes=60", "backbone.width=32", "device=cpu"),
-    *("episode.query=5", "train.steps=200", "train.val_every=0", "eval.ways=[5]", "eval.shots=[1]", "eval.episodes=60"),
+    *("episode.query=5", "train.val_every=0", "eval.ways=[5]", "eval.shots=[1]", "eval.episodes=60"),
 )
+# These get 200 steps to reach the accuracy that the others reach in 80.
+SLOW_STARTERS = ("dann", "devise", "mann", "progressive", "relation", "self_taught", "source_only")
+
+
+def learning(chosen):
+    steps = 200 if chosen[0].removeprefix("method=") in SLOW_STARTERS else 80
+    return fitting(*chosen, *LEARNING, f"train.steps={steps}")
 
 
 @pytest.fixture(scope="module", params=METHODS + VARIANTS)
@@ -55,12 +62,12 @@ def chosen(request):
 
 @pytest.fixture(scope="module")
 def results(chosen, tmp_path_factory):
-    return fewshot.train(*fitting(*chosen, *LEARNING), f"run_dir={tmp_path_factory.mktemp('run')}")
+    return fewshot.train(*learning(chosen), f"run_dir={tmp_path_factory.mktemp('run')}")
 
 
 @pytest.fixture(scope="module")
 def untrained(chosen):
-    return experiment_of(*chosen, *LEARNING)
+    return experiment_of(*learning(chosen))
 
 
 @pytest.fixture
@@ -203,6 +210,6 @@ def test_every_method_runs_on_every_backbone(method, backbone):
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_on_a_gpu_it_learns_as_on_a_cpu(chosen, results, precision):
     on_cpu = results["results"][0]
-    on_gpu = fewshot.train(*fitting(*chosen, *LEARNING), "device=cuda", f"precision={precision}")["results"][0]
+    on_gpu = fewshot.train(*learning(chosen), "device=cuda", f"precision={precision}")["results"][0]
     assert on_gpu["episodes_id"] == on_cpu["episodes_id"]
     assert on_gpu["accuracy"] == pytest.approx(on_cpu["accuracy"], abs=0.08)
