@@ -11,7 +11,7 @@ import torch
 
 import fewshot
 from fewshot.placement import Placement, placement
-from tests.processes import Forked, finish, start, wait_for
+from tests.processes import finish, start, wait_for
 from tests.support import TINY, checkpoint_of
 
 # With plain SGD at rate 1, a step moves the weights by exactly the gradient.
@@ -34,11 +34,11 @@ def as_srun_does():
     return [{"SLURM_STEP_NUM_TASKS": 2, "SLURM_JOB_ID": 7, "SLURM_PROCID": rank} for rank in (0, 1)], None
 
 
-def on_two_ranks(*command, launcher=as_srun_does, begin=Forked, second=(), meanwhile=lambda processes: None):
+def on_two_ranks(*command, launcher=as_srun_does, second=(), meanwhile=lambda processes: None):
     places, _store = launcher()
     common = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     processes = [
-        begin(*command, *more, env=common | {key: str(value) for key, value in place.items()})
+        start(*command, *more, env=common | {key: str(value) for key, value in place.items()})
         for place, more in zip(places, [(), second], strict=True)
     ]
     meanwhile(processes)
@@ -46,7 +46,7 @@ def on_two_ranks(*command, launcher=as_srun_does, begin=Forked, second=(), meanw
 
 
 def test_two_ranks_give_the_second_order_gradient_of_one_and_only_the_first_speaks():
-    first, second = on_two_ranks("train", *MAML, *ONE_STEP, "run_dir=two", launcher=as_torchrun_does, begin=start)
+    first, second = on_two_ranks("train", *MAML, *ONE_STEP, "run_dir=two", launcher=as_torchrun_does)
     assert (first.status, second.status, second.out) == (0, 0, ""), (first, second)
     assert "step 1/1" in first.err and "step 1/1" not in second.err
     assert json.loads(Path("two/results.json").read_text())["ranks"] == 2

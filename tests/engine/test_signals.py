@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.processes import Forked, finish, start, wait_for
+from tests.processes import finish, start, wait_for
 from tests.support import TINY, assert_same_run, checkpoint_of
 
 COMMAND = ("train", *TINY, "method=maml", "train.steps=90", "train.val_every=30", "augment.affine=0.1")
@@ -21,13 +21,13 @@ def unbroken(tmp_path_factory):
     return folder
 
 
-def once_it_has_saved(*overrides):
+def once_it_has_saved(*overrides, **options):
     last = Path("run/checkpoints/last.pt")
 
     def stamp():
         return last.stat().st_mtime_ns if last.exists() else None
 
-    before, process = stamp(), Forked(*COMMAND, "run_dir=run", *overrides)
+    before, process = stamp(), start(*COMMAND, "run_dir=run", *overrides, **options)
     wait_for(lambda: stamp() != before, process)
     return process
 
@@ -40,7 +40,7 @@ def test_ctrl_c_and_sigterm_save_exit_non_zero_and_change_nothing(unbroken):
         assert (outcome.status, outcome.out) == (128 + number, "")
         assert f"Saved at step {checkpoint_of('run')['step']}." in outcome.err
         assert "Traceback" not in outcome.err
-    assert finish(Forked(*COMMAND, "run_dir=run")).status == 0
+    assert finish(start(*COMMAND, "run_dir=run")).status == 0
     assert_same_run(unbroken, "run")
 
 
@@ -50,9 +50,9 @@ def test_sigkill_again_and_again_changes_nothing(unbroken):
         # Saving after every step makes it likely that a kill falls inside a write.
         process = once_it_has_saved("train.checkpoint_seconds=0")
         time.sleep(moments.uniform(0, 0.2))
-        process.send_signal(signal.SIGKILL)
+        process.kill()
         assert finish(process).status == -signal.SIGKILL
-    outcome = finish(Forked(*COMMAND, "run_dir=run"))
+    outcome = finish(start(*COMMAND, "run_dir=run"))
     assert "Resuming" in outcome.err
     assert_same_run(unbroken, "run")
 
@@ -77,5 +77,5 @@ def test_when_no_file_can_grow_the_run_stops_with_a_message_and_loses_nothing(un
     assert outcome.status == 1
     assert "Cannot write" in outcome.err
     assert "Traceback" not in outcome.err
-    assert finish(Forked(*COMMAND, "run_dir=run")).status == 0
+    assert finish(start(*COMMAND, "run_dir=run")).status == 0
     assert_same_run(unbroken, "run")
