@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from fewshot.api import Predictor, episodes, evaluate, load, train, write_report
+    from fewshot.api import episodes, evaluate, load, train, write_report
     from fewshot.backbones.base import Backbone
     from fewshot.data.dataset import ImageDataset
     from fewshot.data.episode import Episode
@@ -40,12 +40,14 @@ if TYPE_CHECKING:
     from fewshot.data.source import Picture, Source
     from fewshot.errors import RunError, UsageError
     from fewshot.inference.classifier import Prediction
+    from fewshot.inference.predictor import Predictor
     from fewshot.methods.base import EmbeddingMethod, Method, Setup
 
 _HOMES = {
-    "api": ("Predictor", "episodes", "evaluate", "load", "train", "write_report"),
+    "api": ("episodes", "evaluate", "load", "train", "write_report"),
     "backbones.base": ("Backbone",),
     "inference.classifier": ("Prediction",),
+    "inference.predictor": ("Predictor",),
     "data.dataset": ("ImageDataset",),
     "data.episode": ("Episode",),
     "data.preprocessing": ("Preprocessing",),

@@ -1,40 +1,30 @@
 """The Python interface. Each function takes the command line's `key=value` overrides, and objects beside them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from os import PathLike
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from fewshot import unused_keys
-from fewshot.backbones.base import Backbone
 from fewshot.commands import report
 from fewshot.commands.evaluate import evaluate as evaluate_job
 from fewshot.commands.train import train as train_job
-from fewshot.config.catalog import Catalog
 from fewshot.config.options import user_path
 from fewshot.config.overrides import value_of
-from fewshot.data.decode import require_readable
 from fewshot.data.episode import Episode
-from fewshot.data.given import Images, Support
 from fewshot.errors import UsageError
 from fewshot.experiment import Experiment
-from fewshot.inference.classifier import Classifier, Prediction
-from fewshot.inference.loading import Unfitted
-from fewshot.library.objects import Objects
+from fewshot.inference.loading import load_models
+from fewshot.library.objects import AnyPath, GivenBackbone, GivenMethod, Objects, catalog_of
 from fewshot.logs import log_to_stderr
 from fewshot.methods.base import Method
 from fewshot.own_code import require_trusted_sampler
 from fewshot.runs.results import Results
 from fewshot.runs.run import Run
-
-AnyPath = str | PathLike[str]
-GivenMethod = type[Method] | None
-GivenBackbone = type[Backbone] | nn.Module | None
 
 
 def train(
@@ -44,7 +34,7 @@ def train(
 
     A module that is given as `backbone` is copied, and stays as it is. `load` gives the trained one.
     """
-    job = Objects(method, backbone).job(overrides, _catalog(config_dir))
+    job = Objects(method, backbone).job(overrides, catalog_of(config_dir))
     if job.run:
         raise UsageError("There is no key 'run' in training. backbone.init_from=RUN starts from a run's backbone.")
     with log_to_stderr():
@@ -56,7 +46,7 @@ def evaluate(
 ) -> Results:
     """`fewshot eval`, of `run=RUN` or of a method that needs no training. Returns what `train` does."""
     with log_to_stderr():
-        return evaluate_job(Objects(method, backbone).job(overrides, _catalog(config_dir)))
+        return evaluate_job(Objects(method, backbone).job(overrides, catalog_of(config_dir)))
 
 
 def load(
@@ -68,8 +58,8 @@ def load(
 ) -> Method:
     """The run's method with its best weights, in evaluation mode. It needs none of the run's data."""
     with log_to_stderr(), torch.random.fork_rng(devices=[]):
-        unfitted = Unfitted([f"run={run}", *overrides], _catalog(config_dir), Objects(method, backbone))
-    return unfitted.model.method.eval()
+        [model] = load_models([f"run={run}", *overrides], catalog_of(config_dir), Objects(method, backbone))
+    return model.method.eval()
 
 
 def episodes(
@@ -86,7 +76,7 @@ def episodes(
     The arguments stand for `eval.split`, `eval.ways`, `eval.shots`, `eval.query` and `eval.episodes`. Without a way
     and a shot, they are those of `episode=`. The tensors are on the CPU, unless `device=` is among the overrides.
     """
-    catalog = _catalog(config_dir)
+    catalog = catalog_of(config_dir)
     asked = {"split": split, "ways": way, "shots": shot, "query": query, "episodes": 2 if count in (0, 1) else count}
     words = [*overrides, *(f"eval.{key}={value}" for key, value in asked.items() if value is not None)]
     job = Objects().job(words if value_of("device", words) else [*words, "device=cpu"], catalog)
@@ -113,48 +103,3 @@ def write_report(
     several = [runs] if isinstance(runs, str | PathLike | Mapping) else runs
     roots = [user_path(each["run_dir"] if isinstance(each, Mapping) else each) for each in several]
     return report.write_report(roots, user_path(out), overwrite, user_path(layout) if layout else None)
-
-
-class Predictor:
-    """`fewshot predict` as an object. It takes the command's overrides: `run=RUN`, or a method and a backbone."""
-
-    def __init__(
-        self,
-        *overrides: str,
-        method: GivenMethod = None,
-        backbone: GivenBackbone = None,
-        config_dir: AnyPath | None = None,
-    ) -> None:
-        self._unfitted = Unfitted(overrides, _catalog(config_dir), Objects(method, backbone))
-        self._classifier = self._unfitted.fit(None) if self._unfitted.protocol.knows_its_classes else None
-
-    def fit(self, support: Support | Sequence[str]) -> Self:
-        """Take a folder with a folder for each class, or {class name: images}, in place of any earlier support.
-
-        For text, take a table or {class name: sentences}. For a zero-shot method, take the class names.
-        """
-        self._classifier = self._unfitted.fit(support)
-        return self
-
-    def predict(self, images: Images) -> list[Prediction]:
-        """In the order of `images`: paths of files or folders, PIL images, or tensors as [channels, height, width].
-
-        For text, a table or sentences; in a list, a tuple of two is a pair.
-        """
-        answers = dict(self._fitted().answers(self._unfitted.reader.queries(images)))
-        require_readable([answer for answer in answers.values() if isinstance(answer, UsageError)])
-        return [answer for _, answer in sorted(answers.items()) if isinstance(answer, Prediction)]
-
-    def leave_one_out(self) -> float | None:
-        """The accuracy on support examples that are held out in turn; None where no class has two."""
-        right = [example.class_name == label for example, label in self._fitted().held_out()]
-        return sum(right) / len(right) if right else None
-
-    def _fitted(self) -> Classifier:
-        if self._classifier is None:
-            raise UsageError("There is no support set yet. Call fit(support) first.")
-        return self._classifier
-
-
-def _catalog(config_dir: AnyPath | None) -> Catalog:
-    return Catalog([] if config_dir is None else [Path(config_dir)])

@@ -14,14 +14,19 @@ from fewshot.config.catalog import Catalog
 from fewshot.errors import Interrupted, RunError, UsageError, did_you_mean
 from fewshot.terminal import say
 
-VERBS = ("train", "eval", "predict", "report", "prepare", "check", "list")
+_WITHOUT_JOBS = ("fit", "predict", "export", "embed", "verify", "check")
+VERBS = ("train", "eval", "report", "prepare", *_WITHOUT_JOBS, "list")
 _CONFIG_DIR = ("--config-dir", "-cd")
 HELP = """\
 usage: fewshot VERB [key=value ...] [-m] [--cfg job] [--config-dir DIR]
 
   train     train, keep the best on validation, test, and print accuracy by way and shot
   eval      test a run again (run=RUN), on other data (dataset=NAME), or a method that needs no training
-  predict   name images or sentences, given examples of each class (support=DIR query=PATH out=FILE)
+  fit       make a classifier from a few examples of each class, and save it (support=PATH out=MODEL)
+  predict   name images or sentences (support=PATH or model=MODEL, query=PATH out=FILE)
+  export    write a saved classifier as ONNX or for torch.export (model=MODEL out=model.onnx)
+  embed     write the features of images or sentences (query=PATH out=FILE)
+  verify    say how likely each pair of inputs is of one class (pairs=FILE out=FILE)
   report    gather runs into tables, plots and a page (runs=DIR out=DIR layout=FILE)
   prepare   fetch, check and decode a data set
   check     hold a method of your own to the contract (method=NAME --config-dir DIR)
@@ -36,7 +41,8 @@ examples:
   fewshot eval run=RUN 'eval.ways=[5,20]' 'eval.shots=[1,5]'
   fewshot train dataset=folder dataset.root=photos
   fewshot predict run=RUN support=examples query=new top_k=3 sheet=sheet.html
-  fewshot predict method=prototypes backbone=dinov2 support=examples query=new
+  fewshot fit support=examples reject=0.05 out=birds.fewshot
+  fewshot predict support=tickets.xlsx to_label=20        fill in a sheet's empty labels
   fewshot train method=maml --cfg job            every key with its value, and no training
 
 Everything after the verb is Hydra's. The same command again resumes a run; restart=true starts it anew.
@@ -78,7 +84,7 @@ def _dispatch(arguments: list[str]) -> None:
     flags, overrides, catalog = _sorted_out(verb, [word for word in rest if word != "--detach"])
     if verb == "list":
         return say(listing(catalog))
-    if verb in ("predict", "check"):
+    if verb in _WITHOUT_JOBS:
         if unknown := [flag for flag in rest if flag.startswith("-") and not flag.startswith(_CONFIG_DIR)]:
             raise UsageError(f"{verb} takes key=value overrides and --config-dir, not {unknown[0]}.")
         return getattr(import_module(f"fewshot.commands.{verb}"), verb)(overrides, catalog)

@@ -39,7 +39,7 @@ _NO_STATISTICS = "The run of backbone.init_from normalises within each task, and
 
 @dataclass(frozen=True)
 class EarlierRun:
-    """The run that is being read, or the one that `backbone.init_from` or `pretrain` names."""
+    """The run or saved classifier that is being read, or the run that `backbone.init_from` or `pretrain` names."""
 
     dataset: str
     source: str | None
@@ -99,6 +99,10 @@ class Model:
         """A loader of the frozen backbone's features where the method can take them, and else `inputs` itself."""
         if not self.frozen_features:
             return inputs
+        return FeatureLoader(inputs, self.method.backbone, self.frozen_features, self.features_folder())
+
+    def features_folder(self) -> Path:
+        """In the cache. It stands for the backbone's weights as they are, the preprocessing and the arithmetic."""
         settings, backbone = self.settings, self.method.backbone
         kind = component("backbone", settings.backbone, Backbone)
         network = [kind.name, kind.options, self.weights_id or weights_id(backbone)]
@@ -106,11 +110,11 @@ class Model:
         network += [source_fingerprint(cls)] if not kind.given and is_from_outside(cls) else []
         [reading] = self.modality.record_fields.values()
         key = fingerprint([cache.FORMAT, network, astuple(reading), self.device.type, settings.precision])
-        return FeatureLoader(inputs, backbone, self.frozen_features, settings.cache_dir / "features" / key)
+        return settings.cache_dir / "features" / key
 
 
 def load_backbone(
-    settings: Settings, dataset: Dataset, run: Run | None = None, first_stage: Run | None = None
+    settings: Settings, dataset: Dataset, run: Run | EarlierRun | None = None, first_stage: Run | None = None
 ) -> LoadedBackbone:
     """Fresh, pretrained elsewhere, or another run's. With `run`, the weights are left for its checkpoint to fill."""
     kind: Component[Backbone] = component("backbone", settings.backbone, Backbone)
@@ -123,7 +127,7 @@ def load_backbone(
     parent = Run(use.init_from) if use.init_from and not run else first_stage
     if parent:
         _require_same_backbone(parent, settings)
-    earlier = EarlierRun.of(stored) if (stored := run or parent) else None
+    earlier = EarlierRun.of(stored) if isinstance(stored := run or parent, Run) else stored
     record = earlier.record if earlier else None
     if record and not reads.is_described_in(record):
         raise UsageError(f"The {DATA} of {stored} is damaged: it does not say what the backbone reads.")

@@ -1,9 +1,9 @@
-"""Confidence intervals around a mean accuracy, and around the gaps between several."""
+"""Confidence intervals around accuracies and their gaps, and how well a score tells two groups apart."""
 
 import math
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 
 def t_quantile(coverage: float, freedom: int) -> float:
@@ -37,3 +37,24 @@ def harmonic_mean_by_member(first: np.ndarray, second: np.ndarray) -> np.ndarray
     total = (one + other) or 1.0
     effects = [2 * (mean / total) ** 2 * (own - own.mean()) / len(own) for own, mean in ((first, other), (second, one))]
     return 2 * one * other / total + members * np.concatenate(effects)
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% interval for a share, which stays sound at few trials and at 0 or 1."""
+    z = float(ndtri(0.975))
+    centre, spread = successes + z**2 / 2, z * math.sqrt(successes * (1 - successes / trials) + z**2 / 4)
+    return max(0.0, (centre - spread) / (trials + z**2)), min(1.0, (centre + spread) / (trials + z**2))
+
+
+def auroc(positives: np.ndarray, negatives: np.ndarray) -> float:
+    """The chance that a positive scores above a negative, with a tie counting half."""
+    below = sum(np.sort(negatives).searchsorted(positives, side).mean() for side in ("left", "right"))
+    return float(below) / (2 * len(negatives))
+
+
+def equal_error_rate(positives: np.ndarray, negatives: np.ndarray) -> float:
+    """Where the shares of missed positives and of accepted negatives cross, as the threshold rises."""
+    thresholds = np.append(np.union1d(positives, negatives), np.inf)
+    missed = np.sort(positives).searchsorted(thresholds) / len(positives)
+    accepted = 1 - np.sort(negatives).searchsorted(thresholds) / len(negatives)
+    return float(np.interp(0, missed - accepted, missed))

@@ -84,6 +84,10 @@ def packed(save: Callable[[str], object]) -> dict[str, str]:
         return {path.name: base64.b64encode(path.read_bytes()).decode() for path in sorted(Path(folder).iterdir())}
 
 
+def packed_files(name: str, *filenames: str) -> dict[str, str]:
+    return {each: base64.b64encode(weights_file(name, each).read_bytes()).decode() for each in filenames}
+
+
 @contextmanager
 def unpacked(files: Mapping[str, str]) -> Iterator[str]:
     with TemporaryDirectory() as folder:

@@ -14,6 +14,7 @@ import fewshot
 from fewshot.cli import main
 from fewshot.config.catalog import CONFIG_DIR
 from fewshot.engine.allocator import reuse_freed_memory
+from tests.backbones.made_up import save_networks
 from tests.mishaps import CONFIG
 from tests.processes import Outcome
 from tests.support import ROOT, TINY, tiny_command
@@ -97,6 +98,11 @@ def real_data():
 def tiny_run(tmp_path_factory):
     """The results of a method's one short run, which tests share and must leave as it is."""
     return cache(lambda case: fewshot.train(*tiny_command(case), f"run_dir={tmp_path_factory.mktemp('tiny')}"))
+
+
+@pytest.fixture(scope="session")
+def timm_folders(tmp_path_factory):
+    return save_networks(tmp_path_factory.mktemp("weights"))
 
 
 @pytest.fixture

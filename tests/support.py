@@ -82,6 +82,7 @@ METHOD_TABLE = {
     "progressive": Needs(FEW_STEPS, steps_to_learn=200, only_images=True, only_conv_blocks=True),
     "relation": Needs(steps_to_learn=200),
     "reptile": Needs(f"{FEW_STEPS} test_inner_steps=3", variants=("transductive=false",)),
+    "setfit": Needs("rounds=1 inner_lr=1e-3"),
     "self_taught": Needs(steps_to_learn=200, only_images=True),
     "source_only": Needs(steps_to_learn=200),
     "transductive_finetune": Needs(

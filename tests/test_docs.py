@@ -36,12 +36,13 @@ def test_the_worked_example_of_a_new_method_trains_and_evaluates(cli, refused, m
     assert float(all_three.splitlines()[2].split()[5]) > 50  # chance is 20
 
 
-def test_the_python_example_of_predicting_names_the_images(capsys):
-    fewshot.train(*TINY, "run_dir=RUN")
+def test_the_python_example_of_predicting_names_the_images(capsys, monkeypatch):
+    """With the pixels in the place of a pretrained backbone."""
+    monkeypatch.setattr("fewshot.modalities.images.Images.usual_backbone", lambda _: ["backbone=pixels"])
     coloured_classes("examples", ["cat", "dog"])
     coloured_classes("new", ["dog"], 1)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "own-images.md").read_text("utf-8"), re.DOTALL)[1], {})
-    assert capsys.readouterr().out.startswith("new/dog/0.png dog ")
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "own-classifier.md").read_text("utf-8"), re.DOTALL)[1], {})
+    assert re.match(r"new/dog/0.png dog 0.8\d+\ntorch.Size\(\[1, 21168\]\) tensor\(\[0.9", capsys.readouterr().out)
 
 
 def test_the_example_of_a_sampler_gives_a_long_tail(cli, monkeypatch):

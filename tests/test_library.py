@@ -15,8 +15,9 @@ import fewshot
 from fewshot import EmbeddingMethod, UsageError
 from fewshot.backbones import Conv4
 from fewshot.config.catalog import Catalog
-from fewshot.inference.loading import Unfitted
+from fewshot.inference.fitting import Fitting
 from fewshot.methods import MAML, ProtoNet, class_means, squared_distances
+from fewshot.modalities.reader import ColumnNames
 from fewshot.runs.code_identity import code_fingerprint
 from tests.support import (
     ROOT,
@@ -262,10 +263,11 @@ def test_every_class_that_a_config_names_is_public(package, group):
 
 
 def test_a_classifier_is_a_module_of_inputs_that_can_be_copied_and_pickled(tiny_run):
-    unfitted = Unfitted([f"run={tiny_run('protonet')['run_dir']}"], Catalog())
-    classifier = unfitted.fit(coloured_classes("support", ["a", "b", "c"], 2))
-    queries = unfitted.reader.queries(coloured_classes("new", ["b", "a"], 2))
+    fitting = Fitting([f"run={tiny_run('protonet')['run_dir']}"], Catalog())
+    classifier = fitting.fit(coloured_classes("support", ["a", "b", "c"], 2)).classifier
+    reader = classifier.encoder.reader
+    queries = reader.queries(coloured_classes("new", ["b", "a"], 2), ColumnNames())
     expected = [[answer.probabilities[name] for name in "abc"] for _, answer in classifier.answers(queries)]
-    inputs = unfitted.reader.inputs(unfitted.reader.decode(queries))
+    inputs = reader.inputs(reader.decode(queries))
     for each in (classifier, copy.deepcopy(classifier), pickle.loads(pickle.dumps(classifier))):
         assert (each.classes, each(inputs).tolist()) == (["a", "b", "c"], expected)

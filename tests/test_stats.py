@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.stats import binomtest
 
-from fewshot.stats import ci95, paired_half_widths, t_quantile
+from fewshot.stats import auroc, ci95, equal_error_rate, paired_half_widths, t_quantile, wilson_interval
 
 
 @pytest.mark.parametrize(("coverage", "freedom", "t"), [(0.5, 1, 1.0), (0.95, 10, 2.228), (0.99, 10**6, 2.576)])
@@ -54,3 +55,17 @@ def test_all_gaps_of_a_column_are_covered_together_in_95_of_100(skills, most):
         errors = sample.mean(1) - skills
         covered.append((abs(errors[:, None] - errors) <= paired_half_widths(sample)).all())
     assert 0.94 <= np.mean(covered) <= most
+
+
+def test_wilsons_interval_is_scipys():
+    for successes, trials in ((0, 3), (7, 9), (40, 40)):
+        assert wilson_interval(successes, trials) == pytest.approx(
+            binomtest(successes, trials).proportion_ci(method="wilson")
+        )
+
+
+def test_auroc_and_the_equal_error_rate_by_hand():
+    positives, negatives = np.array([2.0, 4, 5, 6]), np.array([0.0, 1, 2, 4.5])
+    assert auroc(positives, negatives) == (2.5 + 3 + 4 + 4) / 16
+    assert equal_error_rate(positives, negatives) == 0.25
+    assert (equal_error_rate(np.ones(3), np.ones(2)), equal_error_rate(np.ones(3), np.zeros(2))) == (0.5, 0)

@@ -1,7 +1,7 @@
 """The base class of backbones."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from torch import Tensor, nn
@@ -25,6 +25,8 @@ class Backbone(nn.Module, ABC):
     saw_imagenet = False
     # What those weights expect, in place of the data set's preprocessing and of `example_shape`.
     preprocessing: Preprocessing | None = None
+    # The files of `backbone.name` that it was built from, weights aside. A saved classifier keeps them.
+    built_from: Mapping[str, str] = {}
     # Set by `freezing.freeze`.
     frozen_modules: frozenset[nn.Module] = frozenset()
     # If so, a frozen backbone is handed its inputs or its own stored features alike, and no method need know which.
@@ -89,3 +91,7 @@ class TextBackbone(Backbone):
     def cuts(self, sentence: Sentence) -> bool:
         """Whether `tokenize` leaves out the end of it."""
         return False
+
+    def portable_tokenizer(self) -> str | None:
+        """As the JSON of the `tokenizers` library, set to cut and to pad as `tokenize` does."""
+        return None

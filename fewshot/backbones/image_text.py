@@ -32,6 +32,7 @@ class ImageText(Backbone):
         with quietly(), weights.loading(name):
             config = _config(name)
             self._adopt(AutoModel.from_config(config, **PLAIN))
+            self.built_from = weights.packed_files(name, "config.json", "preprocessor_config.json")
             stated = json.loads(weights.weights_file(name, "preprocessor_config.json").read_bytes())
             self.preprocessing = Preprocessing(
                 size=config.vision_config.image_size,

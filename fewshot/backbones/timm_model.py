@@ -61,6 +61,7 @@ class Timm(TimmNetwork):
             raise UsageError(f"backbone.name={name} is neither a model of timm nor a folder.{advice}")
         self._create(pretrained=False)
         config = self.network.pretrained_cfg
+        self.built_from = weights.packed_files(name, "config.json") if self._address != name else {}
         if not pretrained:
             if image_size:
                 raise UsageError("A network that is not pretrained reads images at dataset.image_size. Set that.")

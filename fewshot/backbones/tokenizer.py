@@ -1,6 +1,7 @@
 """A tokenizer as a run stores it, in one JSON text, and at work."""
 
 import json
+from copy import deepcopy
 from typing import Any
 
 from fewshot import weights
@@ -24,6 +25,12 @@ class FastTokenizer:
         tokens = self._tokenizer.encode(text, second)
         return tokens.ids, tokens.type_ids
 
+    def portable(self, limit: int) -> str:
+        twin = deepcopy(self._tokenizer)
+        twin.enable_truncation(limit)
+        twin.enable_padding()
+        return twin.to_str()
+
 
 class PythonTokenizer:
     """One that has no fast version, such as PhoBERT's. Its JSON holds the files that it saves."""
@@ -38,6 +45,9 @@ class PythonTokenizer:
     def encode(self, text: str, second: str | None, limit: int) -> tuple[list[int], list[int]]:
         tokens = self._tokenizer(text, second, truncation=True, max_length=limit, return_token_type_ids=True)
         return tokens["input_ids"], tokens["token_type_ids"]
+
+    def portable(self, limit: int) -> None:
+        return None
 
 
 def as_json(tokenizer: Any) -> str:

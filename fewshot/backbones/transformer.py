@@ -82,6 +82,9 @@ class Transformer(TextBackbone):
         could = len(f"{sentence.text}{sentence.second}".encode()) + _MOST_SPECIAL_TOKENS > self.max_tokens
         return could and len(self._encoded(sentence, self.max_tokens + 1)[0]) > self.max_tokens
 
+    def portable_tokenizer(self) -> str | None:
+        return self._tokenizer.portable(self.max_tokens)
+
     def _encoded(self, sentence: Sentence, limit: int) -> tuple[list[int], list[int]]:
         def text(raw: str) -> str:
             cut = tidy(raw[: limit * _MOST_CHARACTERS_A_TOKEN])
@@ -91,6 +94,8 @@ class Transformer(TextBackbone):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Sentences of like length go through together, each group with just the padding that it needs."""
+        if torch.compiler.is_compiling():  # an exported graph cannot depend on the lengths
+            return self._pooled(*inputs.unbind(1))
         lengths, order = (inputs[:, 1] > 0).sum(-1).sort(descending=True, stable=True)
         groups = _groups(lengths.tolist(), *_TOKENS_AT_ONCE[inputs.device.type])
         features = [self._pooled(*inputs[order[group], :, :length].unbind(1)) for group, length in groups]

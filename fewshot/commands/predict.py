@@ -1,161 +1,157 @@
 """`fewshot predict`: folders or tables in, class names out."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from fewshot.config.catalog import Catalog
-from fewshot.config.limits import explaining_lack_of_memory
-from fewshot.config.options import user_path
-from fewshot.config.overrides import flag_of, key_of, value_of
 from fewshot.data.decode import IMAGE_SUFFIXES
-from fewshot.engine.allocator import reuse_freed_memory
+from fewshot.data.table import OTHER_WORKBOOKS
+from fewshot.data.table.base import Answers
+from fewshot.data.table.writing import WORKBOOK_SUFFIX
 from fewshot.engine.progress import Progress
-from fewshot.errors import RunError, UsageError, did_you_mean, first_few
-from fewshot.inference.classifier import Classifier
-from fewshot.inference.contact_sheet import ContactSheet
-from fewshot.inference.loading import Unfitted
-from fewshot.logs import log, log_to_stderr
-from fewshot.modalities.base import Example
+from fewshot.errors import RunError, UsageError
+from fewshot.inference.classifier import Classifier, Prediction
+from fewshot.inference.contact_sheet import NONE_OF_THESE, ContactSheet
+from fewshot.inference.fitting import Fitting
+from fewshot.inference.request import Request, working
+from fewshot.inference.review import WorthLabelling, summary
+from fewshot.logs import log
+from fewshot.modalities.reader import INPUT, ColumnNames, Example, Reader, Rows, opened
 from fewshot.runs.csv_files import write_csv
-from fewshot.runs.overwriting import publishing, require_replaceable
+from fewshot.runs.overwriting import publishing
 from fewshot.terminal import aligned, say
 
-_NOT_CSV = {*IMAGE_SUFFIXES, ".xlsx", ".xls", ".ods", ".html"}
-_COLUMNS = ("input", "label", "confidence")
-_KEYS = ("support", "classes", "query", "out", "top_k", "sheet", "overwrite")
+_KEYS = ("support", "more_support", "classes", "query", "keep_columns", "top_k", "sheet", "to_label")
+_NO_TABLE = {*IMAGE_SUFFIXES, *OTHER_WORKBOOKS, ".html", ".fewshot"}
+_COPIES = (".csv", ".tsv", WORKBOOK_SUFFIX)
 # How the two files begin, as every release has written them.
 _OUR_TABLE = re.compile(rb"input,label,confidence(,label_\d+,confidence_\d+)*(\r\n|,[\w,]*$)")
 _OUR_SHEET = re.compile(rb"<!DOCTYPE html>.*<title>Predictions</title>", re.DOTALL)
-_TAKES_MEMORY = (
-    "the number of examples in support=",
-    "backbone.image_size or backbone.max_tokens",
-    "the backbone's size",
-)
 _NEEDS = (
-    "predict needs support=DIR, with a folder for each class, and query=PATH, a file or a folder. For text, each is a "
-    "table. A zero-shot run takes classes=NAME,NAME in place of the support."
+    "predict needs support=DIR, with a folder for each class, or a saved model=FILE; and query=PATH, a file or a "
+    "folder. Either may be a table, and a table with some labels needs no query. A zero-shot run takes "
+    "classes=NAME,NAME."
 )
-
-
-@dataclass(frozen=True)
-class Request:
-    support: Path | None
-    classes: str | None
-    query: Path
-    out: Path
-    top_k: int
-    sheet: Path | None
-    overwrite: bool
 
 
 def predict(words: Sequence[str], catalog: Catalog) -> None:
-    request = _request(words)
-    reuse_freed_memory()
-    with log_to_stderr(), explaining_lack_of_memory(_TAKES_MEMORY):
-        unfitted = Unfitted([word for word in words if key_of(word) not in _KEYS], catalog)
-        model = unfitted.model
-        if request.sheet and not model.modality.viewer(model.device):
-            raise UsageError("'sheet' has no effect here: a contact sheet shows images. Leave it out.")
-        name, has_support = model.settings.choices.method, unfitted.protocol.has_support
-        if has_support and not request.support:
-            raise UsageError(f"method={name} needs examples of each class, and not names. {_NEEDS}")
-        queries = unfitted.reader.queries(request.query)
-        fitted = unfitted.fit(request.classes or request.support)
-        shots = Counter(example.class_name for example in fitted.examples)
-        if has_support:
-            say(f"Support: {len(shots)} classes, {shots.total()} {fitted.noun}s. {_leave_one_out(fitted)}")
-        if model.method.transductive:
-            say(f"method={name} is transductive here: an answer depends on the other queries.")
-        counts = _write_answers(fitted, queries, request)
-    table = [[name, str(shots[name]), str(counts[name])] for name in fitted.classes]
-    say(aligned([["class", "support", "predicted"], *table]))
-    say(f"Wrote {' and '.join(str(path) for path in (request.out, request.sheet) if path)}")
-    if unread := len(queries) - counts.total():
-        raise RunError(f"{unread} of {len(queries)} queries could not be read. They are named above, and have no row.")
-
-
-def _write_answers(fitted: Classifier, queries: Sequence[Example], request: Request) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    sheet = ContactSheet(fitted.examples, fitted.classes)
-    ranks = range(1, min(request.top_k, len(fitted.classes)) + 1)
-
-    def rows() -> Iterator[list[object]]:
-        with Progress("predict", fitted.noun, len(queries)) as progress:
-            for done, (place, answer) in enumerate(fitted.answers(queries), start=1):
-                progress.reach(done)
-                if isinstance(answer, UsageError):
-                    log.warning("%s", answer)
-                    continue
-                counts[answer.label] += 1
-                if request.sheet:
-                    sheet.add(queries[place], answer.label, sum(list(answer.probabilities.values())[1:]))
-                ranked = zip(ranks, answer.probabilities.items(), strict=False)
-                yield [answer.input, *(cell for _, (label, p) in ranked for cell in (label, round(p, 4)))]
-        if not counts:
-            raise UsageError("No query could be read.")
-
-    runners_up = [f"{column}_{rank}" for rank in ranks[1:] for column in ("label", "confidence")]
-    write_csv(request.out, [*_COLUMNS, *runners_up], rows(), request.overwrite)
-    if request.sheet:
-        with publishing(request.sheet, request.overwrite) as partial:
-            partial.write_text(sheet.page(), encoding="utf-8", errors="backslashreplace")
-    return counts
-
-
-def _leave_one_out(fitted: Classifier) -> str:
-    if not (answers := fitted.held_out()):
-        return f"For a leave-one-out accuracy, give the classes two or more {fitted.noun}s each."
-    wrong = [f"{example.origin} as {label}" for example, label in answers if label != example.class_name]
-    right, how = len(answers) - len(wrong), ", one of each class at a time" if fitted.takes_groups_whole else ""
-    accuracy = f"Leave-one-out accuracy: {right / len(answers):.1%} ({right} of {len(answers)}{how})."
-    return accuracy + (f"\nMistaken when held out: {first_few(wrong)}" if wrong else "")
-
-
-def _request(words: Sequence[str]) -> Request:
-    if len([word for word in words if key_of(word) == "query"]) > 1 or not all("=" in word for word in words):
-        raise UsageError(
-            "predict takes key=value overrides, and one query=. Put several images into a folder, and name that."
-        )
-    for key in map(key_of, words):
-        if key not in (*_KEYS, "run") and "." not in key and (advice := did_you_mean(key, _KEYS)) and key != "seed":
-            raise UsageError(f"There is no key '{key}'.{advice}")
-    values = {key: value_of(key, words) for key in _KEYS}
-    support, query, out, sheet = (
-        user_path(value) if (value := values[key]) else None for key in ("support", "query", "out", "sheet")
-    )
-    if not query or not (support or values["classes"] or value_of("run", words)):
+    request = Request("predict", words, _KEYS)
+    support, query, more = request.path("support"), request.path("query"), request.paths("more_support")
+    has_classes = support or any(map(request.text, ("classes", "run", "model")))
+    if not has_classes or not (query or (support and not support.is_dir())):
         raise UsageError(_NEEDS)
-    if support and values["classes"]:
-        raise UsageError("Give support= or, for a zero-shot run, classes=, and not both.")
-    for key, path in (("support", support), ("query", query)):
-        if path and not path.exists():
-            raise UsageError(f"{key}={path} does not exist." + " Name a folder, not a pattern." * ("*" in path.name))
-    top_k = values["top_k"] or "1"
-    if not top_k.isdecimal() or int(top_k) < 1:
-        raise UsageError(f"'top_k' must be a whole number, at least 1, not '{top_k}'.")
-    out = out or Path("predictions.csv")
-    if out.suffix.lower() in _NOT_CSV:
-        raise UsageError(f"out={out} must name a CSV file.")
-    if sheet and sheet.suffix.lower() != ".html":
-        raise UsageError(f"The contact sheet is a web page: end sheet={sheet} in .html.")
-    if out.is_file() and any(out.samefile(path) for path in (support, query) if path):
-        raise UsageError(f"out={out} is one of the inputs. Choose another out.")
-    overwrite = flag_of("overwrite", words)
-    for key, path, ours in (("out", out, _OUR_TABLE), ("sheet", sheet, _OUR_SHEET)):
-        if path:
-            require_replaceable(path, overwrite, ours.match, key)
-            _make_room(path)
-    return Request(support, values["classes"], query, out, int(top_k), sheet, overwrite)
+    files = _Files(request, copied=query if request.flag("keep_columns") and query else None if query else support)
+    with working():
+        fitting, given, asked = Fitting(request.overrides, catalog), opened(support), opened(query)
+        encoder = fitting.encoder(given or asked, None if given else fitting.options.query_columns)
+        if files.sheet and not encoder.model.modality.viewer(encoder.model.device):
+            raise UsageError("'sheet' has no effect here: a contact sheet shows images. Leave it out.")
+        columns = fitting.options.query_columns if query else fitting.options.support_columns
+        rows = _rows_to_fill(encoder.reader, asked or given, columns, labelled=not query) if files.is_copy else None
+        queries = list(rows.unlabelled.values()) if rows else encoder.reader.queries(asked, columns)
+        fitted = fitting.from_keys(given, more, request.text("classes"), asked)
+        classifier = fitted.classifier
+        if classifier.support.given:
+            say("\n".join(summary(*fitted)))
+        if classifier.method.transductive:
+            say(f"method={classifier.method_name} is transductive here: an answer depends on the other queries.")
+        answered = files.write(classifier, queries, rows)
+    shots, counts = Counter(example.class_name for example in classifier.support.examples), files.counts
+    table = [[name, str(shots[name]), str(counts[name])] for name in classifier.classes]
+    rejected = [[NONE_OF_THESE, "", str(counts[""])]] * bool(classifier.options.reject)
+    say(aligned([["class", "support", "predicted"], *table, *rejected]))
+    say(f"Wrote {' and '.join(str(path) for path in (files.out, files.sheet, files.to_label) if path)}")
+    if files.to_label:
+        say(f"Correct the labels in {files.to_label}, and run this command again with more_support={files.to_label}")
+    if unread := len(queries) - answered:
+        left = "stay without a label" if rows else "have no row"
+        raise RunError(f"{unread} of {len(queries)} queries could not be read. They are named above, and {left}.")
 
 
-def _make_room(path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
-    if not os.access(path.parent, os.W_OK):
-        raise UsageError(f"Cannot write {path}: its folder is read-only.")
+def _rows_to_fill(reader: Reader, given: object, columns: ColumnNames, labelled: bool) -> Rows:
+    if not (table := reader.table_of(given)):
+        raise UsageError(_NEEDS if labelled else "keep_columns=true copies a table, and query= is none. Leave it out.")
+    rows = reader.rows(table, columns, labelled)
+    if not rows.unlabelled:
+        cure = "Name the inputs to label by query=." if labelled else "query.label_column names a new column."
+        raise UsageError(f"No row of {table} has an input and an empty '{rows.label_column}'. {cure}")
+    return rows
+
+
+class _Files:
+    """The answers, as a table of ours or a copy of the user's, and what was asked for beside them."""
+
+    def __init__(self, request: Request, copied: Path | None) -> None:
+        self.is_copy, self.counts, self._overwrite = bool(copied), Counter[str](), request.overwrite
+        self._top_k, self._wanted = request.count("top_k") or 1, request.count("to_label") or 0
+        own_suffix = copied.suffix.lower() if copied and copied.suffix.lower() in _COPIES else ".csv"
+        out = self.out = request.output("out", f"predictions{own_suffix}")
+        if out.suffix.lower() in _NO_TABLE:
+            raise UsageError(f"out={out} must name a CSV or an .xlsx file.")
+        self.sheet = request.output("sheet", "") if request.text("sheet") else None
+        if self.sheet and self.sheet.suffix.lower() != ".html":
+            raise UsageError(f"The contact sheet is a web page: end sheet={self.sheet} in .html.")
+        request.make_room(out, _OUR_TABLE.match)
+        name = f"to_label_{len(request.paths('more_support')) + 1}"
+        suffix = WORKBOOK_SUFFIX if self._suffix == WORKBOOK_SUFFIX else ".csv"
+        self.to_label = out.with_name(name + suffix) if self._wanted else None
+        if self.sheet:
+            request.make_room(self.sheet, _OUR_SHEET.match, "sheet")
+        if self.to_label:
+            request.make_room(self.to_label, key="folder for out")
+
+    def write(self, classifier: Classifier, queries: Sequence[Example], rows: Rows | None) -> int:
+        """Returns how many queries were answered."""
+        sheet, worth, answered = ContactSheet(classifier), WorthLabelling(classifier, self._wanted), 0
+        ranks = range(2, min(self._top_k, len(classifier.classes)) + 1)
+        columns = ["confidence", *(f"{column}_{rank}" for rank in ranks for column in ("label", "confidence"))]
+
+        def cells() -> Iterator[tuple[int, list[str | float]]]:
+            nonlocal answered
+            for place, answer in _readable(classifier, queries):
+                answered, separator = answered + 1, classifier.options.separator
+                self.counts.update(answer.label.split(separator) if separator else [answer.label])
+                if self.sheet:
+                    sheet.add(queries[place], answer)
+                if self.to_label:
+                    worth.add(queries[place], answer)
+                runners_up = zip(ranks, list(answer.probabilities.items())[1:], strict=False)
+                yield place, [*_cells(answer), *(cell for _, (label, p) in runners_up for cell in (label, round(p, 4)))]
+            if not answered:
+                raise UsageError("No query could be read.")
+
+        if rows:
+            lines = list(rows.unlabelled)
+            answers = Answers(rows.label_column, columns, {lines[place]: own for place, own in cells()})
+            with publishing(self.out, self._overwrite) as partial:
+                rows.table.write_copy(partial, self._suffix, rows.header, answers)
+        else:
+            plain = ([queries[place].origin, *own] for place, own in cells())
+            write_csv(self.out, [INPUT, "label", *columns], plain, self._overwrite)
+        if self.sheet:
+            with publishing(self.sheet, self._overwrite) as partial:
+                partial.write_text(sheet.page(), encoding="utf-8", errors="backslashreplace")
+        if self.to_label:
+            chosen = ([answer.input, *_cells(answer)] for _, answer in worth.chosen())
+            write_csv(self.to_label, [INPUT, "label", "confidence"], chosen, self._overwrite)
+        return answered
+
+    @property
+    def _suffix(self) -> str:
+        return self.out.suffix.lower()
+
+
+def _readable(classifier: Classifier, queries: Sequence[Example]) -> Iterator[tuple[int, Prediction]]:
+    with Progress("predict", classifier.noun, len(queries)) as progress:
+        for done, (place, answer) in enumerate(classifier.answers(queries), start=1):
+            progress.reach(done)
+            if isinstance(answer, UsageError):
+                log.warning("%s", answer)
+            else:
+                yield place, answer
+
+
+def _cells(answer: Prediction) -> list[str | float]:
+    return [answer.label, round(answer.confidence, 4)]

@@ -18,7 +18,7 @@ _LIMITS = {
     ("train.steps",): 10**10,
     ("eval.episodes", "train.val_episodes"): 10**7,
     ("train.batch_size", "train.tasks_per_step", "method.*inner_steps", "method.*_epochs", "method.fce_steps"): 10**6,
-    ("method.iterations", "episode.unlabelled", "episode.distractors"): 10**6,
+    ("method.iterations", "method.rounds", "episode.unlabelled", "episode.distractors"): 10**6,
     ("method.samples",): 10**4,
     ("backbone.widen",): 2**7,
     ("*.train_classes", "*.val_classes", "*.test_classes", "*.drawings"): 10**6,

@@ -28,7 +28,7 @@ def support_pictures(support: Support) -> list[Picture]:
         placed = [(place, picture) for name in sorted(classes) for place, picture in enumerate(classes[name])]
         return [picture for _, picture in sorted(placed, key=lambda pair: pair[0])]
     if not isinstance(support, str | PathLike):
-        raise UsageError("The support must be a folder, or a dictionary from class names to images.")
+        raise UsageError("The support must be a folder, a table, or a dictionary from class names to images.")
     folder = user_path(support)
     if not folder.is_dir():
         raise UsageError(f"The support must be a folder with a folder of images for each class, and {folder} is none.")

@@ -1,149 +1,153 @@
 """A method fitted to one support set, of any shots, that answers any number of queries."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from fewshot.data.batching import chunked
-from fewshot.data.decode import require_readable
 from fewshot.data.episode import Episode
 from fewshot.engine.scores import is_undefined
 from fewshot.errors import RunError, UsageError
-from fewshot.logs import log
-from fewshot.methods.base import EmbeddingMethod
-from fewshot.modalities.base import Example, Reader
-from fewshot.model import Model
+from fewshot.inference.confidence import Confidence, Rank, Sigmoids, Softmax, rejection_threshold
+from fewshot.inference.encoder import Encoder
+from fewshot.inference.held_out import (
+    MOST_FITS,
+    Folds,
+    HeldOut,
+    one_of_each_class,
+    small_folds,
+    spare_examples,
+    truth_of,
+)
+from fewshot.inference.options import Options
+from fewshot.inference.support import SupportSet
+from fewshot.methods.once import Solutions, keeping
+from fewshot.modalities.reader import Example
 
-_EXAMPLES_AT_ONCE = 256
-_MOST_HELD_OUT = 200
 _MOST_SLOW_FITS = 4
 
 
 @dataclass(frozen=True)
 class Prediction:
     input: str  # the path, which of the given images it is, or the sentence
-    label: str
+    label: str  # empty for "none of these"; several are joined by the separator
     confidence: float
     probabilities: dict[str, float]  # of every class, the likeliest first
 
 
 class Classifier(nn.Module):
-    """Called on a backbone's inputs, it gives [inputs, classes] probabilities. `answers` starts from a user's files.
+    """Called on a backbone's inputs, it gives [inputs, classes] probabilities. `answers` starts from a user's files."""
 
-    It holds the support encoded: as features where the method can take them, and else as inputs.
-    """
-
-    support: Tensor
-    labels: Tensor
-    class_vectors: Tensor | None  # [1, classes, size], for a zero-shot method
-
-    def __init__(self, model: Model, reader: Reader, classes: list[str], class_vectors: Tensor | None = None) -> None:
-        """Without a support set; see `of_support`."""
+    def __init__(
+        self, encoder: Encoder, support: SupportSet, options: Options, classes: list[str], class_vectors: Tensor | None
+    ) -> None:
+        """A zero-shot method has an empty support set, and `class_vectors` as [1, classes, size]."""
         super().__init__()
-        self.method, self.reader, self.classes = model.method.eval(), reader, classes
-        self.method_name, self.noun = model.settings.choices.method, model.modality.noun
-        self.examples: Sequence[Example] = []
-        self._digests: list[str] = []
-        self.register_buffer("support", torch.empty(0))
-        self.register_buffer("labels", torch.empty(0).long())
-        self.register_buffer("class_vectors", class_vectors)
-
-        self._batching = model.modality.batching(model.device)
-        self._embeds = isinstance(self.method, EmbeddingMethod) and self.method.embeds_once
-        self._holds_features = self._embeds or bool(model.frozen_features)
-        self._is_slow_to_fit = not self._holds_features and self._batching.is_slow_to_tune
+        self.encoder, self.method, self.support, self.options = encoder, encoder.method, support, options
+        self.classes, self.class_vectors = classes, class_vectors
+        self.method_name, self.noun = encoder.model.settings.choices.method, encoder.model.modality.noun
+        self.confidence: Confidence = Softmax()
+        self.threshold = -math.inf  # of the best class's score
+        self.solutions: Solutions = {}
+        self.corrections: Mapping[str, Sequence[str]] = {}  # the user's own answers, by digest
+        self._labels = torch.tensor(support.labels, dtype=torch.int64, device=support.encoded.device)
+        self._is_slow_to_fit = not encoder.gives_features and encoder.batching.is_slow_to_tune
         self.takes_groups_whole = self.method.transductive or self._is_slow_to_fit
-        # A method that fits weights to the support set does so again for each group of queries.
-        self._group = 256 if self._holds_features or self.method.transductive else 4096 if self._is_slow_to_fit else 64
-
-    @classmethod
-    def of_support(
-        cls, model: Model, reader: Reader, examples: Sequence[Example], describe: Callable[[list[str]], Tensor | None]
-    ) -> Self:
-        """`describe` gives the classes' vectors, for a method that reads them."""
-        classes = sorted({example.class_name for example in examples})
-        fitted = cls(model, reader, classes, describe(classes) if classes else None)
-        fitted._fit(examples, model.device)
-        return fitted
+        self._group = 256 if encoder.gives_features or self.takes_groups_whole else 64
 
     @torch.no_grad()
     def forward(self, inputs: Tensor) -> Tensor:
         """For a transductive method, the inputs are one group."""
         groups = [inputs] if self.method.transductive else inputs.split(self._group)
-        return torch.cat([self._probabilities(self._encode(group)) for group in groups])
+        return self.confidence(torch.cat([self._scores(self.encoder.in_batches(group)) for group in groups]))
+
+    def logits(self, encoded: Tensor) -> Tensor:
+        """What the method works out from the support set alone, it does at the first call."""
+        with keeping(None if self.method.transductive else self.solutions):
+            return self._solve(slice(None), encoded)
+
+    def fit(self) -> None:
+        """Now, and not at the first query."""
+        if self.support.examples and not self.method.transductive:
+            self._scores(self.support.encoded[:1])
 
     def answers(self, queries: Sequence[Example]) -> Iterator[tuple[int, Prediction | UsageError]]:
         """Each query's place with its answer, or with why it cannot be read. One group is in memory at a time."""
-        self.reader.require_alike(self.examples, queries)
-        self.reader.tell_of_losses(queries, "queries")
+        reader = self.encoder.reader
+        reader.require_like_support(queries)
+        reader.tell_of_losses(queries, "queries")
         for places in self._groups(len(queries)):
-            decoded = self.reader.decode([queries[place] for place in places])
+            decoded = reader.decode([queries[place] for place in places])
             readable = [each for each in decoded if not isinstance(each, UsageError)]
             if len(readable) == 1 and self.method.transductive:
                 cure = self.method.cure_for_one_query
                 raise UsageError(f"method={self.method_name} is transductive here, and needs several queries. {cure}")
-            rows = iter(self._probabilities(self._encode_all(readable)).tolist() if readable else [])
+            rows = iter(self._scores(self.encoder.of_decoded(readable)) if readable else ())
             for place, each in zip(places, decoded, strict=True):
-                yield place, each if isinstance(each, UsageError) else self._prediction(queries[place], next(rows))
+                is_read = not isinstance(each, UsageError)
+                yield place, self._prediction(queries[place], each.digest, next(rows)) if is_read else each
 
-    def held_out(self) -> list[tuple[Example, str]]:
-        """Support examples, each with the class that the others give it. Its copies are held out with it."""
-        labels, answers = self.labels.tolist(), []
-        for fold in self._folds(labels):
-            held = {self._digests[place] for place in fold}
-            others = [place for place, digest in enumerate(self._digests) if digest not in held]
-            if len({labels[place] for place in others}) == len(self.classes):
-                chosen = self._logits(others, self.support[fold]).argmax(-1).tolist()
-                answers += [(self.examples[at], self.classes[label]) for at, label in zip(fold, chosen, strict=True)]
-        return answers
+    @cached_property
+    @torch.no_grad()
+    def held_out(self) -> HeldOut:
+        """An example's copies are held out with it."""
+        support, places, logits = self.support, [], [torch.empty(0, len(self.classes), dtype=torch.float64)]
+        for fold in self._folds():
+            held = {support.examples[place].digest for place in fold}
+            others = [place for place, example in enumerate(support.examples) if example.digest not in held]
+            if len({support.labels[place] for place in others}) == len(self.classes):
+                places += fold
+                logits.append(self._checked(self._solve(others, support.encoded[fold])))
+        return HeldOut(places, torch.cat(logits), truth_of(support, places, bool(self.options.separator)))
 
-    def _fit(self, examples: Sequence[Example], device: torch.device) -> None:
-        self._require_fitting_way()
-        self.reader, decoded = self.reader.fitted_to(examples)
-        require_readable([error for error in decoded if isinstance(error, UsageError)])
-        self.examples, self._digests = examples, [each.digest for each in decoded]
-        self._tell_of_contradictions()
-        self.reader.tell_of_losses(examples, f"support {self.noun}s")
-        label_of = {name: label for label, name in enumerate(self.classes)}
-        self.labels = torch.tensor([label_of[example.class_name] for example in examples], device=device)
-        self.support = self._encode_all(decoded)
+    def calibrate(self) -> None:
+        """Set `confidence` and `threshold` as the options ask."""
+        wanted = self.options.calibrate and self.support.examples
+        self.confidence, self.threshold = self.calibrated() if wanted else Softmax(), -math.inf
+        if self.options.reject:
+            if len((best := self.held_out.logits.amax(-1)).unique()) < 2:
+                raise UsageError(
+                    "reject= sets its threshold by how support examples score when they are held out. That takes a "
+                    f"class with three or more different {self.noun}s, and a method that scores them apart."
+                )
+            self.threshold = rejection_threshold(best, self.options.reject)
 
-    def _encode_all(self, decoded: Sequence[Any]) -> Tensor:
-        batches = chunked(range(len(decoded)), _EXAMPLES_AT_ONCE)
-        return torch.cat([self._encode(self.reader.inputs(decoded[batch.start : batch.stop])) for batch in batches])
+    def calibrated(self) -> Confidence:
+        scored = self.held_out
+        doubt = 1 / (len(scored) + 2)
+        if len(self.classes) == 1:
+            return Rank(scored.logits[:, 0].tolist())
+        if not scored:  # the support's own scores still show the method's scale
+            places = range(len(self.support.examples))
+            truth = truth_of(self.support, places, bool(self.options.separator))
+            parts = self.support.encoded.split(len(places) if self.method.transductive else self._group)
+            scored = HeldOut(places, torch.cat([self._scores(part) for part in parts]), truth)
+        return (Sigmoids if self.options.separator else Softmax).fitted(scored.logits, scored.truth, doubt)
 
     @torch.no_grad()
-    def _encode(self, inputs: Tensor) -> Tensor:
-        if not self._holds_features:
-            return inputs
-        embed: Any = self.method.embed if self._embeds else self.method.backbone
-        size = min(self._batching.examples_to_embed(), _EXAMPLES_AT_ONCE)
-        parts = inputs.split(size)
-        return torch.cat(
-            [embed(part[self._batching.filled(np.arange(len(part)), size)])[: len(part)] for part in parts]
-        )
-
-    def _probabilities(self, query: Tensor) -> Tensor:
+    def _scores(self, query: Tensor) -> Tensor:
         # Always a full group: kernels, and so rounding, may change with the batch size.
         size = len(query) if self.takes_groups_whole else self._group
-        filled = query[torch.arange(size, device=query.device) % len(query)]
-        return self._logits(slice(None), filled)[: len(query)].double().softmax(-1)
+        return self._checked(self.logits(query[torch.arange(size, device=query.device) % len(query)])[: len(query)])
 
-    @torch.no_grad()
-    def _logits(self, places: slice | list[int], query: Tensor) -> Tensor:
-        support = self.support[places] if len(self.labels) else query[:0]
-        episode = Episode(support[None], self.labels[places][None], query[None], len(self.classes), self.class_vectors)
-        solve: Any = self.method.classify if self._embeds else self.method
-        if is_undefined(logits := solve(episode)[0]):
+    def _solve(self, places: slice | list[int], query: Tensor) -> Tensor:
+        support = self.support.encoded[places] if self.support.examples else query[:0]
+        episode = Episode(support[None], self._labels[places][None], query[None], len(self.classes), self.class_vectors)
+        solve: Any = self.method.classify if self.encoder.embeds else self.method
+        return solve(episode)[0]
+
+    def _checked(self, logits: Tensor) -> Tensor:
+        if is_undefined(logits):
             raise RunError(
                 f"The logits of method={self.method_name} are not finite, so there is no answer. "
                 "If it adapts to the support set, lower method.inner_lr."
             )
-        return logits
+        return logits.cpu().double()
 
     def _groups(self, queries: int) -> list[range]:
         if not self.method.transductive:
@@ -152,37 +156,21 @@ class Classifier(nn.Module):
         groups = -(-queries // self._group)
         return [range(first, queries, groups) for first in range(groups)]
 
-    def _folds(self, labels: list[int]) -> list[list[int]]:
-        members: dict[int, dict[str, int]] = {}
-        for place, (label, digest) in enumerate(zip(labels, self._digests, strict=True)):
-            members.setdefault(label, {}).setdefault(digest, place)
-        places = [list(distinct.values()) for distinct in members.values() if len(distinct) > 1]
-        # A round takes one of each class, so a sample of the first rounds is balanced.
-        rounds = [[own[turn] for own in places if turn < len(own)] for turn in range(_MOST_HELD_OUT)]
+    def _folds(self) -> Folds:
+        spare = spare_examples(self.support, bool(self.options.separator))
         if self.method.transductive:  # it needs several queries
-            return [fold for fold in rounds[: max(1, _MOST_HELD_OUT // len(self.classes))] if len(fold) > 1]
-        if self._is_slow_to_fit:
-            return [fold for fold in rounds[:_MOST_SLOW_FITS] if fold]
-        return [[place] for fold in rounds for place in fold][:_MOST_HELD_OUT]
+            rounds = max(1, MOST_FITS // len(self.classes))
+            return [fold for fold in one_of_each_class(spare, rounds) if len(fold) > 1]
+        return one_of_each_class(spare, _MOST_SLOW_FITS) if self._is_slow_to_fit else small_folds(spare)
 
-    def _prediction(self, query: Example, probabilities: list[float]) -> Prediction:
-        ranked = sorted(zip(self.classes, probabilities, strict=True), key=lambda pair: -pair[1])
-        return Prediction(query.origin, *ranked[0], dict(ranked))
-
-    def _require_fitting_way(self) -> None:
-        way, fixed_way = len(self.classes), self.method.fixed_way
-        if way < 2:
-            found = f"only the class '{self.classes[0]}'" if way else f"no {self.noun}"
-            raise UsageError(f"The support has {found}. It needs {self.reader.needs}.")
-        if fixed_way not in (None, way):
-            raise UsageError(
-                f"method={self.method_name} has a fixed head of {fixed_way} classes, and the support has {way}. Train "
-                f"it with episode.way={way}, or use a method that takes any number, such as protonet or prototypes."
+    def _prediction(self, query: Example, digest: str, logits: Tensor) -> Prediction:
+        order, probabilities = logits.argsort(descending=True, stable=True).tolist(), self.confidence(logits).tolist()
+        ranked, separator = {self.classes[label]: probabilities[label] for label in order}, self.options.separator
+        if digest in self.corrections:
+            return Prediction(
+                query.origin, separator.join(self.corrections[digest][: None if separator else 1]), 1.0, ranked
             )
-
-    def _tell_of_contradictions(self) -> None:
-        first: dict[str, Example] = {}
-        for example, digest in zip(self.examples, self._digests, strict=True):
-            if first.setdefault(digest, example).class_name != example.class_name:
-                both = " = ".join(dict.fromkeys([first[digest].origin, example.origin]))
-                log.warning("The same %s is in two classes: %s", self.noun, both)
+        if logits.max() < self.threshold:
+            return Prediction(query.origin, "", 0.0, ranked)
+        count, confidence = self.confidence.answer(list(ranked.values()))
+        return Prediction(query.origin, separator.join(list(ranked)[:count]), confidence, ranked)

@@ -11,8 +11,10 @@ from PIL import Image
 from fewshot.data.decode import Pixels, decode_all
 from fewshot.data.preprocessing import PixelFormat
 from fewshot.data.source import Picture
+from fewshot.inference.classifier import Classifier, Prediction
 from fewshot.pages import render
 
+NONE_OF_THESE = "(none of these)"
 _MOST_SUPPORTS, _MOST_QUERIES = 8, 48
 _THUMBNAIL = PixelFormat(112, 3, keep_aspect=True)
 
@@ -26,30 +28,34 @@ class _Thumbnail(NamedTuple):
 class ContactSheet:
     """Keeps the least confident queries of each class, where the mistakes are, so its size is bounded."""
 
-    def __init__(self, support: Sequence[Any], classes: Sequence[str]) -> None:
-        self._support: dict[str, list[Picture]] = {name: [] for name in classes}
-        for picture in support:
+    def __init__(self, classifier: Classifier) -> None:
+        self._support: dict[str, list[Any]] = {name: [] for name in classifier.classes}
+        for picture in classifier.support.given:
             self._support[picture.class_name].append(picture)
+        self._shots = Counter(example.class_name for example in classifier.support.examples)
         self._kept: dict[str, list[tuple[float, int, Picture]]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
 
-    def add(self, query: Any, label: str, doubt: float) -> None:
-        """`doubt` is the probability of the other classes, which keeps its digits where the confidence is 1."""
+    def add(self, query: Any, answer: Prediction) -> None:
+        label = answer.label if answer.label in self._support or not answer.label else next(iter(answer.probabilities))
         self._counts[label] += 1
         push = heapq.heappush if len(self._kept[label]) < _MOST_QUERIES else heapq.heappushpop
-        push(self._kept[label], (doubt, -self._counts[label], query))
+        push(self._kept[label], (1 - answer.confidence, -self._counts[label], query))
 
     def page(self) -> str:
-        return render("contact_sheet.html", size=_THUMBNAIL.size, classes=map(self._shown, sorted(self._support)))
+        names = [*self._support, *[""] * bool(self._counts[""])]
+        return render("contact_sheet.html", size=_THUMBNAIL.size, classes=map(self._shown, names))
 
     def _shown(self, name: str) -> dict[str, object]:
-        support, kept = self._support[name], sorted(self._kept[name], reverse=True)
+        support, kept = self._support.get(name, []), sorted(self._kept[name], reverse=True)
         return {
-            "name": name,
-            "supports": len(support),
+            "name": name or NONE_OF_THESE,
+            "supports": self._shots[name],
             "queries": self._counts[name],
             "shown_supports": list(_thumbnails([(picture, "") for picture in support[:_MOST_SUPPORTS]])),
-            "shown_queries": list(_thumbnails([(picture, f"{1 - doubt:.0%}") for doubt, _, picture in kept])),
+            "shown_queries": list(
+                _thumbnails([(picture, f"{1 - doubt:.0%}" * bool(name)) for doubt, _, picture in kept])
+            ),
         }
 
 

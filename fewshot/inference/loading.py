@@ -1,67 +1,53 @@
 """The model that `predict` answers with: a run's, or a method on a pretrained backbone. No data set is opened."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from fewshot import unused_keys
 from fewshot.backbones.base import Backbone
 from fewshot.config.catalog import Catalog
 from fewshot.config.component import component
 from fewshot.config.job import Job
-from fewshot.config.overrides import key_of, value_of
+from fewshot.config.overrides import value_of
+from fewshot.config.schema import Settings
 from fewshot.data.base import Dataset, SetupFields
 from fewshot.engine.devices import pick_device
 from fewshot.errors import UsageError
-from fewshot.inference.classifier import Classifier
 from fewshot.library.objects import Objects
 from fewshot.logs import log
 from fewshot.methods.base import Method
 from fewshot.modalities import modality_of
-from fewshot.modalities.text import READER_OPTIONS
 from fewshot.model import Model, build_model, load_backbone
 from fewshot.protocols import protocol_for
 from fewshot.protocols.base import Protocol
 from fewshot.runs.run import Run
 
-# They name the columns of the support and the queries, whatever data a run was trained on.
-_READER_KEYS = {f"dataset.{name}": name for name in READER_OPTIONS}
-_WITHOUT_DATA = SetupFields(train_classes=0, target_classes=0, source_shape=None, vector_size=0)
+WITHOUT_DATA = SetupFields(train_classes=0, target_classes=0, source_shape=None, vector_size=0)
 
 
-class Unfitted:
-    """A model and the reader of its inputs, from which any number of classifiers are made."""
+def load_models(overrides: Sequence[str], catalog: Catalog, objects: Objects, heads: Sequence[str] = ()) -> list[Model]:
+    """One model, or one for each of the methods `heads`. Those share a backbone, and so must leave it as it is."""
+    if value_of("dataset", overrides) or value_of("source", overrides):
+        raise UsageError("predict reads no data set: the support set is its data. Leave dataset= and source= out.")
+    jobs = [_job([*overrides, *method], catalog, objects) for method in [[f"method={each}"] for each in heads] or [[]]]
+    settings, run = jobs[0].settings, Run(jobs[0].run) if jobs[0].run else None
+    device, protocol = pick_device(settings.device, settings.precision), protocol_of(settings)
+    loaded = load_backbone(settings, dataset_of(settings), run)
+    protocol.require_fitting_shot(settings)
+    of_data = loaded.earlier.record.setup_fields if run and loaded.earlier else WITHOUT_DATA
+    models = [build_model(job.settings, loaded, device, of_data, run) for job in jobs]
+    _require_usable(models[0], protocol, jobs[0])
+    loaded.modality.prepare_for_prediction(jobs[0].overridden)
+    for note in loaded.modality.notes_for_prediction(jobs[0].overridden):
+        log.info("%s", note)
+    return models
 
-    def __init__(self, overrides: Sequence[str], catalog: Catalog, objects: Objects | None = None) -> None:
-        if wrong := [word for word in overrides if not isinstance(word, str) or "=" not in word]:
-            raise UsageError(f"Settings are written key=value, such as 'run={wrong[0]}'.")
-        if value_of("dataset", overrides) or value_of("source", overrides):
-            raise UsageError("predict reads no data set: the support set is its data. Leave dataset= and source= out.")
-        options = {name: value for key, name in _READER_KEYS.items() if (value := value_of(key, overrides))}
-        words = [word for word in overrides if key_of(word) not in _READER_KEYS]
-        job = _job(words, catalog, objects or Objects())
-        settings, run = job.settings, Run(job.run) if job.run else None
-        device = pick_device(settings.device, settings.precision)
 
-        self._dataset = component("dataset", settings.dataset, Dataset).build()
-        self.protocol = protocol_for(component("method", settings.method, Method).cls, self._dataset)
-        loaded = load_backbone(settings, self._dataset, run)
-        self.protocol.require_fitting_shot(settings)
-        of_data = loaded.earlier.record.setup_fields if run and loaded.earlier else _WITHOUT_DATA
-        self.model = build_model(settings, loaded, device, of_data, run)
-        _require_usable(self.model, self.protocol, job)
-        self.model.modality.prepare_for_prediction(job.overridden)
-        self.reader = self.model.modality.reader(options, device)
-        for note in self.model.modality.notes_for_prediction(job.overridden):
-            log.info("%s", note)
+def dataset_of(settings: Settings) -> Dataset:
+    return component("dataset", settings.dataset, Dataset).build()
 
-    def fit(self, given: object) -> Classifier:
-        """`given` is the support set; or the class names, or None, where the method takes no examples."""
-        if self.protocol.has_support:
-            describe = partial(self.protocol.class_vectors, self.model, self._dataset)
-            return Classifier.of_support(self.model, self.reader, self.reader.support(given), describe)
-        return Classifier(
-            self.model, self.reader, *self.protocol.classes_without_support(self.model, self._dataset, given)
-        )
+
+def protocol_of(settings: Settings) -> type[Protocol]:
+    return protocol_for(component("method", settings.method, Method).cls, dataset_of(settings))
 
 
 def _job(overrides: Sequence[str], catalog: Catalog, objects: Objects) -> Job:
@@ -86,7 +72,7 @@ def _require_usable(model: Model, protocol: type[Protocol], job: Job) -> None:
         log.warning("%s", model.method.untrained_note)
     if model.has_random_weights:
         raise UsageError(
-            f"backbone={model.settings.choices.backbone} would have random weights. Pass run=RUN, or a pretrained "
-            "backbone: method=prototypes backbone=dinov2 for images, or backbone=transformer for text."
+            f"backbone={model.settings.choices.backbone} would have random weights. Pass run=RUN, or leave "
+            "backbone= out, and a pretrained one is chosen."
         )
     job.refuse_unused(unused_keys.without_training() | unused_keys.of_model(model, protocol))

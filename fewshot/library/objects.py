@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from fewshot.config.compose import compose_job
 from fewshot.config.job import Job
 from fewshot.config.options import user_path
 from fewshot.config.overrides import value_of
-from fewshot.config.schema import BackboneUse
+from fewshot.config.schema import BackboneUse, Settings
 from fewshot.errors import UsageError
 from fewshot.methods.base import Method
 from fewshot.model import weights_id
@@ -29,11 +30,19 @@ from fewshot.runs.code_identity import code_fingerprint
 from fewshot.runs.reopening import config_name_for
 from fewshot.runs.run import Run
 
+AnyPath = str | PathLike[str]
+GivenMethod = type[Method] | None
+GivenBackbone = type[Backbone] | nn.Module | None
+
+
+def catalog_of(config_dir: AnyPath | None) -> Catalog:
+    return Catalog([] if config_dir is None else [Path(config_dir)])
+
 
 @dataclass(frozen=True)
 class Objects:
-    method: type[Method] | None = None
-    backbone: type[Backbone] | nn.Module | None = None
+    method: GivenMethod = None
+    backbone: GivenBackbone = None
 
     def __post_init__(self) -> None:
         if self.method is not None and not _is_complete(self.method, Method):
@@ -76,15 +85,22 @@ class Objects:
             job = replace(job, settings=replace(settings, backbone=use | own, pretrain=pretrain))
         return self._put_into(job)
 
-    def _reopened(self, overrides: Sequence[str], catalog: Catalog) -> Job:
-        stored = Run(_run_folder(overrides)).config.settings
-        groups = [group for group in ("method", "backbone") if object_name(getattr(stored, group))]
+    def given_again(self, job: Job) -> Job:
+        """For stored settings, which hold no code."""
+        groups = _groups_of_objects(job.settings)
         for group in {"method", "backbone"} - set(groups):
             if getattr(self, group) is not None:
                 raise UsageError(f"The run names its own {group}. Leave {group}= out.")
-        job = compose_job(_free_keys(overrides, groups), catalog, config_name_for(overrides, catalog))
-        at_hand = {group: _class_at_hand(getattr(stored, group)) for group in groups if getattr(self, group) is None}
+        at_hand = {
+            group: _class_at_hand(getattr(job.settings, group)) for group in groups if getattr(self, group) is None
+        }
         return replace(self, **at_hand)._put_into(job)
+
+    def _reopened(self, overrides: Sequence[str], catalog: Catalog) -> Job:
+        groups = _groups_of_objects(Run(_run_folder(overrides)).config.settings)
+        return self.given_again(
+            compose_job(_free_keys(overrides, groups), catalog, config_name_for(overrides, catalog))
+        )
 
     def _put_into(self, job: Job) -> Job:
         settings = job.settings
@@ -95,6 +111,10 @@ class Objects:
                 section: dict[str, Any] = {group: {**getattr(settings, group), "_target_": target}}
                 settings = replace(settings, **section, choices=replace(settings.choices, **{group: name}))
         return replace(job, settings=settings)
+
+
+def _groups_of_objects(settings: Settings) -> list[str]:
+    return [group for group in ("method", "backbone") if object_name(getattr(settings, group))]
 
 
 def _is_complete(given: object, base: type) -> bool:

@@ -13,5 +13,6 @@ __getattr__, __dir__ = exports(
         "functional": ("run_with",),
         "geometry": ("among_present", "class_means", "cosines", "squared_distances"),
         "inner_loop": ("SGD", "Adam", "adapt", "map_tasks", "trainable"),
+        "once": ("solved_once",),
     },
 )

@@ -82,6 +82,10 @@ class Method(nn.Module, ABC):
         """The mean over the tasks."""
         return F.cross_entropy(self(episode).flatten(0, 1), query_labels.flatten())
 
+    def same_class_logits(self, left: Tensor, right: Tensor) -> Tensor:
+        """For `verify`: a score for each pair of features. It is calibrated later, so only its order matters."""
+        return 10 * (F.cosine_similarity(left.flatten(1), right.flatten(1)) - 0.5)
+
     def before_training_step(self, progress: float) -> None:
         """For what changes as `progress` goes from 0 to 1. Keep that in a buffer, which a compiled step reads anew."""
 

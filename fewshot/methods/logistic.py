@@ -5,6 +5,7 @@ from torch import Tensor
 
 from fewshot.data.episode import Episode
 from fewshot.methods.geometry import among_present, balancing_weights
+from fewshot.methods.once import solved_once
 
 _FREEDOM_OF_THE_BIAS = 100  # its penalty is this many times smaller than that of a typical direction
 
@@ -21,10 +22,15 @@ def logistic_regression(episode: Episode, inverse_penalty: float, steps: int) ->
         torch.cat([features - centre, (_FREEDOM_OF_THE_BIAS * size).sqrt().expand(-1, features.shape[1], 1)], -1)
         for features in (episode.support, episode.query)
     )
-    targets = episode.membership().to(support.dtype)
+    if is_dual := support.shape[1] < support.shape[2]:
+        query = query @ support.mT
+    solution = solved_once("logistic", lambda: _solution(support, episode, inverse_penalty, steps, is_dual))
+    return among_present(query @ solution, episode)
+
+
+def _solution(support: Tensor, episode: Episode, inverse_penalty: float, steps: int, is_dual: bool) -> Tensor:
+    targets, rows = episode.membership().to(support.dtype), support @ support.mT if is_dual else support
     weights = inverse_penalty * balancing_weights(episode.support_labels, episode.way)[..., None].to(support.dtype)
-    is_dual = support.shape[1] < support.shape[2]
-    rows, query_rows = (support @ support.mT, query @ support.mT) if is_dual else (support, query)
 
     def gradient_of(errors: Tensor) -> Tensor:
         return weights * errors if is_dual else support.mT @ (weights * errors)
@@ -36,4 +42,4 @@ def logistic_regression(episode: Episode, inverse_penalty: float, steps: int) ->
         errors = among_present(rows @ ahead, episode).softmax(-1) - targets
         earlier, solution = solution, ahead - inverse @ (ahead + gradient_of(errors))
         ahead = solution + step / (step + 3) * (solution - earlier)
-    return among_present(query_rows @ solution, episode)
+    return solution

@@ -1,8 +1,7 @@
 """What differs between one kind of input and another."""
 
-import typing
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import torch
@@ -14,50 +13,8 @@ from fewshot.data.base import Data, Dataset
 from fewshot.data.batching import Batching
 from fewshot.data.dataset import ImageData
 from fewshot.data.loader import Loader
+from fewshot.modalities.reader import ColumnNames, Reader
 from fewshot.runs.data_record import DataRecord
-
-
-class Example(typing.Protocol):
-    """One of a user's inputs."""
-
-    @property
-    def class_name(self) -> str:
-        """Empty for a query."""
-
-    @property
-    def origin(self) -> str:
-        """How a person would know it."""
-
-
-class Reader(ABC):
-    """From what a caller gives to `predict`, to a backbone's inputs."""
-
-    needs: ClassVar[str]  # what a support set must hold
-
-    @abstractmethod
-    def support(self, given: Any) -> Sequence[Example]: ...
-
-    @abstractmethod
-    def queries(self, given: Any) -> Sequence[Example]: ...
-
-    @abstractmethod
-    def require_alike(self, support: Sequence[Any], queries: Sequence[Any]) -> None: ...
-
-    @abstractmethod
-    def decode(self, examples: Sequence[Any]) -> Sequence[Any]:
-        """For each example its content, which has a `digest`; or the `UsageError` that says why it has none."""
-
-    @abstractmethod
-    def inputs(self, decoded: Sequence[Any]) -> Tensor:
-        """The results of several calls can be joined."""
-
-    def fitted_to(self, support: Sequence[Any]) -> tuple["Reader", Sequence[Any]]:
-        """The reader that treats queries as it treats this support set, and the decoded support set."""
-        return self, self.decode(support)
-
-    def tell_of_losses(self, examples: Sequence[Any], what: str) -> None:
-        """Warn if the backbone reads only a part of some."""
-        return None
 
 
 class Modality(ABC):
@@ -73,6 +30,16 @@ class Modality(ABC):
 
     @abstractmethod
     def __init__(self, backbone: Backbone, dataset: Dataset, earlier: DataRecord | None) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def holds(given: Any, names: ColumnNames) -> bool:
+        """Whether a user's inputs, once `opened`, are of this kind."""
+
+    @staticmethod
+    @abstractmethod
+    def usual_backbone(name: str | None) -> list[str]:
+        """The overrides for a good pretrained backbone, or for the one that `backbone.name` alone stands for."""
 
     @staticmethod
     @abstractmethod
@@ -124,8 +91,7 @@ class Modality(ABC):
     def batching(self, device: torch.device) -> Batching: ...
 
     @abstractmethod
-    def reader(self, options: Mapping[str, str], device: torch.device) -> Reader:
-        """`options` has the `dataset.*` keys of `READER_OPTIONS` that the user gave."""
+    def reader(self, device: torch.device) -> Reader: ...
 
     @abstractmethod
     def unused_keys(self) -> dict[str, str]: ...

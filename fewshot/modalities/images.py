@@ -1,9 +1,12 @@
 """Images: decoded once to a fixed size, then normalised on the device."""
 
+import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from typing import Any
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -13,16 +16,18 @@ from fewshot.config.schema import Settings
 from fewshot.data.base import Data, Dataset
 from fewshot.data.batching import Batching, FixedShape
 from fewshot.data.dataset import ImageData, ImageDataset, load
-from fewshot.data.decode import Pixels, decode_all
+from fewshot.data.decode import IMAGE_SUFFIXES, Pixels, decode_all
 from fewshot.data.given import pictures_of, support_pictures
 from fewshot.data.inputs import InputMaker, from_pixels
 from fewshot.data.loader import ImageLoader, Loader
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.source import Picture
+from fewshot.data.table.base import Table
 from fewshot.data.tones import Tones, note_on_lost
 from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
-from fewshot.modalities.base import Modality, Reader
+from fewshot.modalities.base import Modality
+from fewshot.modalities.reader import INPUT, ColumnNames, Interface, Reader
 from fewshot.runs.data_record import DataRecord
 
 
@@ -38,6 +43,30 @@ class Images(Modality):
         if backbone.preprocessing:
             own = self.preprocessing if earlier else backbone.preprocessing
             self.preprocessing = own.of_images_at(dataset.image_size)
+
+    @staticmethod
+    def holds(given: Any, names: ColumnNames) -> bool:
+        if isinstance(given, Table):
+            column = next(filter(given.has, (names.path_column, INPUT)), None)
+            is_text = names.text_column not in (ColumnNames.text_column, names.path_column) and column != INPUT
+            paths = [row.cells[0].lower() for row in given.columns([column])] if column and not is_text else []
+            return 2 * sum(path.endswith(tuple(IMAGE_SUFFIXES)) for path in paths) > sum(map(bool, paths))
+        if isinstance(given, str | os.PathLike):
+            path = os.path.expanduser(given)  # noqa: PTH111 (any text may come)
+            is_named_as_image = path.lower().endswith(tuple(IMAGE_SUFFIXES)) and (
+                " " not in path or os.path.lexists(path)
+            )
+            return is_named_as_image or os.path.isdir(path)  # noqa: PTH112
+        if isinstance(given, Iterable) and not getattr(given, "ndim", 0) > 1:
+            return all(Images.holds(each, names) for each in (given.values() if isinstance(given, Mapping) else given))
+        return True
+
+    @staticmethod
+    def usual_backbone(name: str | None) -> list[str]:
+        size = re.search(r"dinov2-.*(base|large)$", name or "")
+        if name is None or re.search(r"dinov2-.*(small|base|large)$", name):
+            return ["backbone=dinov2", *([f"backbone.size={size[1]}"] if size else [])]
+        return ["backbone=image_text" if re.search(r"/(clip|siglip)-", name) else "backbone=timm"]
 
     @staticmethod
     def is_described_in(record: DataRecord) -> bool:
@@ -98,10 +127,7 @@ class Images(Modality):
     def batching(self, device: torch.device) -> Batching:
         return FixedShape(self.input_shape, device)
 
-    def reader(self, options: Mapping[str, str], device: torch.device) -> Reader:
-        if options:
-            key = f"dataset.{next(iter(options))}"
-            raise UsageError(f"'{key}' has no effect here: the backbone reads images. Leave it out.")
+    def reader(self, device: torch.device) -> Reader:
         return ImageReader(self.preprocessing, device)
 
     def unused_keys(self) -> dict[str, str]:
@@ -135,19 +161,11 @@ def _preprocessing(dataset: Dataset, earlier: DataRecord | None) -> Preprocessin
 
 class ImageReader(Reader):
     needs = "a folder of images for each of two or more classes"
+    column_keys = ("path_column", "label_column", "image_dir")
 
     def __init__(self, preprocessing: Preprocessing, device: torch.device) -> None:
         self._format, self._device = preprocessing.held_format, device
         self._as_inputs, self._tones = InputMaker(preprocessing, device), Tones()
-
-    def support(self, given: Any) -> Sequence[Picture]:
-        return support_pictures(given)
-
-    def queries(self, given: Any) -> Sequence[Picture]:
-        return pictures_of(given)
-
-    def require_alike(self, support: Sequence[Picture], queries: Sequence[Picture]) -> None:
-        pass
 
     def decode(self, examples: Sequence[Picture]) -> Sequence[Pixels | UsageError]:
         decoded = self._decode(examples)
@@ -162,17 +180,49 @@ class ImageReader(Reader):
             log.warning("%s", note)
         return decoded
 
-    def fitted_to(self, support: Sequence[Picture]) -> tuple[Reader, Sequence[Pixels | UsageError]]:
-        fitted, decoded = copy(self), self._decode(support)
-        fitted._tones = Tones.common(each.tones for each in decoded if isinstance(each, Pixels))
+    def fitted_to(self, support: Sequence[Picture]) -> tuple[Self, Sequence[Pixels | UsageError]]:
+        decoded = self._decode(support)
+        fitted = self.with_rule(asdict(Tones.common(each.tones for each in decoded if isinstance(each, Pixels))))
         for note in fitted._tones.notes():
             log.warning("%s", note)
         return fitted, decoded if fitted._tones == self._tones else fitted.decode(support)
 
-    def _decode(self, examples: Sequence[Picture]) -> Sequence[Pixels | UsageError]:
-        return [pixels for _, pixels in decode_all(examples, self._format, self._tones)]
+    @property
+    def rule(self) -> dict[str, Any]:
+        return asdict(self._tones)
+
+    def with_rule(self, rule: Mapping[str, Any]) -> Self:
+        fitted = copy(self)
+        fitted._tones = Tones(**rule)
+        return fitted
 
     def inputs(self, decoded: Sequence[Pixels]) -> Tensor:
         values = torch.frombuffer(bytearray().join(pixels.values for pixels in decoded), dtype=torch.uint8)
         size = self._format.size
-        return self._as_inputs(from_pixels(values.view(len(decoded), size, size, -1).to(self._device)))
+        return self._from_pixels(values.view(len(decoded), size, size, -1).to(self._device))
+
+    def interface(self) -> Interface:
+        shape = self._format.size, self._format.size, self._format.channels
+        image = asdict(self._format) | {"crop": self._format.size / self._format.size_before_crop}
+        image |= {"bits": self._tones.bits or 16, "background": "grey" if self._tones.on_grey else "white"}
+        pixels = torch.zeros(3, *shape, dtype=torch.uint8)
+        return Interface({"pixels": pixels}, ("batch",), self._from_pixels, {"image": image})
+
+    def _from_pixels(self, pixels: Tensor) -> Tensor:
+        return self._as_inputs(from_pixels(pixels))
+
+    def _decode(self, examples: Sequence[Picture]) -> Sequence[Pixels | UsageError]:
+        return [pixels for _, pixels in decode_all(examples, self._format, self._tones)]
+
+    def _support(self, given: Any, names: ColumnNames) -> Sequence[Picture]:
+        return support_pictures(given)
+
+    def _queries(self, given: Any) -> Sequence[Picture]:
+        return pictures_of(given)
+
+    def _input_columns(self, names: ColumnNames) -> tuple[list[str], list[str]]:
+        return [names.path_column], []
+
+    def _example(self, cells: Sequence[str], label: str, place: str, folder: Path) -> Picture:
+        path = folder / cells[0].replace("\\", "/")  # as Windows writes it
+        return Picture(label, path, str(path)) if cells[0] else Picture(label, b"", f"of {place}")

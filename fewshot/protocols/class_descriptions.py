@@ -20,10 +20,9 @@ from fewshot.data.own_files import class_name
 from fewshot.data.table import TABLE_SUFFIXES, read_columns
 from fewshot.errors import UsageError, first_few
 from fewshot.hashing import fingerprint
-from fewshot.modalities.text import encode_texts
+from fewshot.modalities.text import USUAL_ENCODER, encode_texts
 from fewshot.model import Model
 
-USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MOST_CLASSES = 50_000
 _NUMBERING = re.compile(r"^ *\d+\t")  # as in the class lists of Animals with Attributes
 _WANTED = (
@@ -88,7 +87,7 @@ def vectors_for(names: Sequence[str], model: Model, dataset: Dataset) -> Tensor:
 
 
 def require_space_of_training(model: Model, space: str | None) -> None:
-    if model.checkpoint and model.earlier and space != model.earlier.record.vector_space:
+    if model.checkpoint and model.earlier and model.earlier.record.vector_space not in (None, space):
         raise UsageError(
             "These class vectors are of another kind than the run was trained on. An attribute table must have "
             "the same attributes, and a file of word vectors must begin with the same vector."

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fewshot.data.table.writing import write_rows
 from fewshot.report.published import published
 from fewshot.report.sections import Across, Section, across, shown
-from fewshot.runs.csv_files import write_rows
 
 _FACTS = ("dataset", "method", "backbone", "transductive", "pretrained")
 _CONDITION = ("split", "way", "shot", "query")
@@ -18,16 +18,13 @@ def write_estimates(path: Path, sections: Sequence[Section]) -> None:
     apart = {key for section in sections for key in section.told_apart_by}
     keys = sorted({*apart, *(key for s in sections for sweep in s.sweeps for key in sweep.varied)} - {*_FACTS})
     columns = [*_FACTS, *keys, *_CONDITION, *_ESTIMATE, *_CHOICE, "notes", "runs", "task", "sampler"]
-    write_rows(path, columns, (row for section in sections for row in _estimates(section, keys)))
+    write_rows(path, [columns, *(row for section in sections for row in _estimates(section, keys))])
 
 
 def write_gaps(path: Path, sections: Sequence[Section]) -> None:
     """A row for each pair in each column, within the main tables and across them."""
-    write_rows(
-        path,
-        ["table", *_CONDITION, "first", "second", "gap", "ci95", "significant", "task", "sampler"],
-        _gaps(sections),
-    )
+    columns = ["table", *_CONDITION, "first", "second", "gap", "ci95", "significant", "task", "sampler"]
+    write_rows(path, [columns, *_gaps(sections)])
 
 
 def _gaps(sections: Sequence[Section]) -> Iterator[list[object]]:

@@ -50,24 +50,29 @@ class Checkpoints:
         write_atomically(self.path(which), buffer.getvalue())
 
     def load(self, which: Which) -> Checkpoint:
-        import torch
-
         path = self.path(which)
         cure = "Restore it from a copy, or train anew with restart=true."
         if not path.exists():
             raise UsageError(f"The checkpoint {path} is missing. {cure}")
-        try:
-            # torch.load does not verify the archive's checksums.
-            with zipfile.ZipFile(path) as archive:
-                if member := archive.testzip():
-                    raise zipfile.BadZipFile(member)
-            content = torch.load(path, map_location="cpu", weights_only=True)
-        except Exception as error:  # the type depends on where the damage is
-            raise UsageError(
-                f"The checkpoint {path} is truncated or damaged, or holds more than tensors and plain values. {cure}"
-            ) from error
+        content = read_tensors(path, "checkpoint", cure)
         require_known_format(content, path)
         try:
             return Checkpoint(**{key: value for key, value in content.items() if key != "format"})
         except TypeError as error:
             raise UsageError(f"The checkpoint {path} does not have a checkpoint's entries. {cure}") from error
+
+
+def read_tensors(path: Path, what: str, cure: str) -> Any:
+    """And plain values. No code is run."""
+    import torch
+
+    try:
+        # torch.load does not verify the archive's checksums.
+        with zipfile.ZipFile(path) as archive:
+            if member := archive.testzip():
+                raise zipfile.BadZipFile(member)
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # the type depends on where the damage is
+        raise UsageError(
+            f"The {what} {path} is truncated or damaged, or holds more than tensors and plain values. {cure}"
+        ) from error

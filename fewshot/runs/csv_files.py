@@ -1,20 +1,19 @@
-"""CSV in which users' text stays text, and the CSV files of a run."""
+"""Publishing a table, and reading those of a run."""
 
-import csv
-import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fewshot.data.table import read_columns
+from fewshot.data.table.writing import WORKBOOK_SUFFIX, write_rows
 from fewshot.errors import UsageError
 from fewshot.runs.layout import EPISODES, FEATURES
 from fewshot.runs.overwriting import publishing
 
 CONDITION = ("split", "way", "shot")  # the first columns of a table of episodes, classes or queries
-_STARTS_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 class Point(NamedTuple):
@@ -25,20 +24,11 @@ class Point(NamedTuple):
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]], overwrite: bool = False) -> None:
+    """Or a workbook, if the path names one."""
     with publishing(path, overwrite) as partial:
-        write_rows(partial, columns, rows)
-
-
-def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Straight into the file, for a caller that publishes it."""
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(map(_as_text, columns))
-        table.writerows(map(_as_text, row) for row in rows)
-
-
-def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _STARTS_A_FORMULA.match(cell) else cell
+        write_rows(
+            partial, chain([columns], rows), WORKBOOK_SUFFIX if path.suffix.lower() == WORKBOOK_SUFFIX else ".csv"
+        )
 
 
 def read_points(folder: Path) -> list[Point]:

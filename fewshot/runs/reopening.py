@@ -14,6 +14,7 @@ from fewshot.config.job import plain_values
 from fewshot.config.options import user_path
 from fewshot.config.overrides import escaped, key_of, value_of
 from fewshot.errors import UsageError
+from fewshot.runs.layout import CONFIG
 from fewshot.runs.stored_config import read_config, require_known_targets
 
 _STORED_RUN = "stored_run"
@@ -29,7 +30,7 @@ def config_name_for(overrides: Sequence[str], catalog: Catalog) -> str:
     stored = read_config(folder)
     if stored.verb != "train":
         raise UsageError(f"{folder} holds the results of `fewshot {stored.verb}`. run= names a training run.")
-    require_known_targets(stored.settings, catalog, folder)
+    require_known_targets(stored.settings, catalog, folder / CONFIG)
     is_cross_domain = value_of("dataset", overrides) is not None
     for key in map(key_of, overrides):
         is_of_new_data = is_cross_domain and key.partition(".")[0] == "dataset" and key != "dataset._target_"

@@ -67,13 +67,13 @@ def read_config(folder: Path) -> StoredConfig:
         raise UsageError(f"{path} is damaged. {error}") from error
 
 
-def require_known_targets(settings: Settings, catalog: Catalog, folder: Path) -> None:
-    """Importing runs code, and a run folder may come from anyone: it may name only classes that a config offers."""
+def require_known_targets(settings: Settings, catalog: Catalog, file: Path) -> None:
+    """Importing runs code, and a stored file may come from anyone: it may name only classes that a config offers."""
     named = [(group, getattr(settings, group)) for group in ("method", "dataset", "backbone")]
     for group, options in named + ([("dataset", settings.source)] if settings.source else []):
         target = options.get("_target_")
         if str(target) not in catalog.targets(group) and not object_name(options):  # an object is never imported
             raise UsageError(
-                f"{folder / CONFIG} names the {group} class {target}, which none of the config folders has. "
+                f"{file} names the {group} class {target}, which none of the config folders has. "
                 f"If you trust it, add --config-dir with a folder whose {group}/ holds a YAML with that _target_."
             )

@@ -19,6 +19,7 @@ import fewshot
 from fewshot.backbones.dinov2 import DINOv2
 from fewshot.backbones.timm_model import Timm, saw_imagenet
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
+from tests.backbones.made_up import MODELS
 from tests.support import (
     METHODS,
     ZERO_SHOT_METHODS,
@@ -34,11 +35,6 @@ from tests.support import (
 
 SMALL = ("dataset=folder", "dataset.root=photos", "episode.query=2", "eval.episodes=8", "eval.shots=[1]", "device=cpu")
 SHORT = ("train.steps=2", "train.val_every=0", "episode.train_shot=2")
-MODELS = {
-    "test_resnet": {},
-    "test_efficientnet": {},  # its batch norms include their activations
-    "test_vit": {"img_size": 32},
-}
 USES = ("frozen=true", "trained_blocks=1", "frozen=false")
 # These treat a backbone each in its own way, and meet every use of both kinds of network. The others meet two.
 GRID = {
@@ -55,20 +51,8 @@ GRID |= {
 
 
 @pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    root = tmp_path_factory.mktemp("weights")
-    for name, arguments in MODELS.items():
-        (root / name).mkdir()
-        torch.manual_seed(0)
-        weights = timm.create_model(name, **arguments).state_dict()
-        weights = {key: value + 0.01 * torch.rand(value.shape) for key, value in weights.items()}
-        save_file(weights, root / name / "model.safetensors")
-        config = {"tag": "toy_in1k", "input_size": [3, 32, 32], "crop_pct": 0.8, "interpolation": "bicubic"}
-        config |= {"mean": [0.4, 0.5, 0.6], "std": [0.3, 0.2, 0.1], "classifier": "head", "num_classes": 1000}
-        config |= {key: timm.get_pretrained_cfg_value(name, key) for key in ("classifier", "fixed_input_size")}
-        described = {"architecture": name, "pretrained_cfg": config, "model_args": arguments}
-        (root / name / "config.json").write_text(json.dumps(described))
-    return root
+def folders(timm_folders):
+    return timm_folders
 
 
 @pytest.fixture

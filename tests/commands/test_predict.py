@@ -46,7 +46,7 @@ def with_(words, word):
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.split()[0] in WITH_SUPPORT])
-def test_predict_agrees_with_eval_on_the_same_episode(cli, case, tiny_run):
+def test_a_saved_classifier_agrees_with_eval_on_the_same_episode(cli, case, tiny_run, monkeypatch):
     shutil.copytree(tiny_run(case)["run_dir"], "run")
     data = Experiment.from_settings(read_config(Path("run")).settings).data
     split = data.splits["test"]
@@ -57,7 +57,10 @@ def test_predict_agrees_with_eval_on_the_same_episode(cli, case, tiny_run):
         save_image(Path(folder, f"{place:02}.png"), data.pixels[split.rows[example], ..., 0])
         names[str(label)] = split.classes[split.labels[example]]
 
-    assert cli("predict", "run=run", "support=support", "query=query").status == 0
+    fewshot.Predictor("run=run", "calibrate=false").fit("support").save("saved")
+    if not tiny_run(case)["transductive"]:
+        monkeypatch.setattr("fewshot.methods.inner_loop._gradients_and_value", lambda *_: pytest.fail("fitted again"))
+    assert cli("predict", "model=saved", "query=query").status == 0
     predicted, evaluated = (
         csv_rows("predictions.csv"),
         [row for row in csv_rows("run/queries.csv") if row["shot"] == "2"][:15],
@@ -139,7 +142,7 @@ def test_leave_one_out_is_what_holding_each_image_out_gives(run):
 
 
 def test_without_a_run_the_backbone_must_have_weights(cli, refused, words, run):
-    assert "random weights" in refused("predict", *words[2:])
+    assert "random weights" in refused("predict", *words[2:], "backbone=conv4")
     start = ("backbone.width=8", f"backbone.init_from={run.removeprefix('run=')}")
     assert "learned head" in refused("predict", *words[2:], *start, "method=siamese")
     assert cli("predict", *words[2:], *start, "method=protonet").status == 0
@@ -165,7 +168,7 @@ def test_maml_says_what_it_cannot_do(cli, words):
         ("suport=x", "Did you mean 'support'?"),
         ("support=splits", "holds splits, not classes"),
         ("more.png", "Put several images into a folder"),
-        ("out=names.xlsx", "CSV"),
+        ("out=names.xls", "CSV"),
         ("out=manifest.csv", "overwrite=true"),
         ("top_k=0", "at least 1"),
         ("out=新しい/NA/0.png", "CSV"),

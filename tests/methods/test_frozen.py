@@ -12,6 +12,7 @@ from fewshot.methods import (
     RFS,
     AlphaTIM,
     DistributionCalibration,
+    KernelRidge,
     LaplacianShot,
     Prototypes,
     SimpleShot,
@@ -204,3 +205,11 @@ def test_mixup_and_label_smoothing_blend_the_targets():
     torch.manual_seed(1)
     logits = F.linear(inputs, method.pretraining["weight"], method.pretraining["bias"])
     assert_close(method.loss(episode, labels), F.cross_entropy(logits, targets))
+
+
+def test_kernel_ridge_solves_its_system():
+    episode, _ = random_episode(4, tasks=1)
+    support, query = unit(episode.support[0].numpy()), unit(episode.query[0].numpy())
+    gram, labels = np.exp(2 * (support @ support.T - 1)), np.eye(3)[episode.support_labels[0]]
+    expected = np.exp(2 * (query @ support.T - 1)) @ np.linalg.inv(gram + 0.5 * np.eye(6)) @ labels
+    assert_close(built(KernelRidge, sharpness=2, penalty=0.5)(episode)[0], expected)

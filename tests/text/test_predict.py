@@ -54,7 +54,7 @@ def test_predict_reads_as_far_as_the_model_can_and_counts_the_rest(encoder, pred
     sentences = ["the " * 20 + TOPICS[0], "the " * 100, "one"]
     short = fewshot.Predictor("method=prototypes", *encoder, "experiment=short", config_dir="own").fit(SUPPORT)
     assert short.predict(sentences) == predictor.predict(sentences)
-    assert set(caplog.messages) == {"1 of 3 queries are cut at 80 tokens."}
+    assert {each for each in caplog.messages if "cut" in each} == {"1 of 3 queries are cut at 80 tokens."}
     fewshot.Predictor("method=prototypes", *encoder, "backbone.max_tokens=10").fit(SUPPORT).predict(sentences)
     assert caplog.messages[-1] == "2 of 3 queries are cut at 10 tokens."
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fewshot.data.table import read_columns
 from fewshot.data.text.sentences import Columns
 from fewshot.data.text.table import Banking77, TextTable
 from tests.text.made_up import TOPICS, labelled, save_table
@@ -50,7 +51,7 @@ def test_in_a_tsv_file_that_was_written_without_quoting_a_quote_is_text(texts):
 def test_a_single_column_is_read_whichever_separator_the_spreadsheet_had_in_mind(delimiter):
     texts = ["a, b", "c; d", 'e "f"\ng']
     save_table("a.csv", [[text] for text in texts], ["text"], delimiter=delimiter)
-    assert [each.text for each in Columns().read(Path("a.csv"), labelled=False)] == texts
+    assert [row.cells[0] for row in read_columns(Path("a.csv"), ["text"])] == texts
 
 
 def test_a_number_in_json_stays_as_it_was_written():

@@ -10,6 +10,7 @@ from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 
 USUAL_SECOND_COLUMN = "text2"
+BETWEEN_A_PAIR = " | "
 MASK = "\N{OBJECT REPLACEMENT CHARACTER}mask\N{OBJECT REPLACEMENT CHARACTER}"  # until a tokenizer puts in its own
 UNKNOWN = "<unk>"  # what corpora such as WikiText write for a rare word
 _OTHER_COLUMNS = "dataset.text_column, dataset.label_column and dataset.second_column name other columns."
@@ -29,7 +30,7 @@ class Sentence:
 
     @property
     def origin(self) -> str:
-        return (f"{self.text} | {self.second}" if self.second else self.text).replace(MASK, "[MASK]")
+        return (f"{self.text}{BETWEEN_A_PAIR}{self.second}" if self.second else self.text).replace(MASK, "[MASK]")
 
 
 def tidy(text: str) -> str:
@@ -43,19 +44,24 @@ class Columns:
     second_column: str = USUAL_SECOND_COLUMN
 
     def read(
-        self, path: Path, labelled: bool = True, optional_second: str = USUAL_SECOND_COLUMN, cure: str = _OTHER_COLUMNS
+        self, path: Path, optional_second: str = USUAL_SECOND_COLUMN, cure: str = _OTHER_COLUMNS
     ) -> list[Sentence]:
-        if path.is_dir():
-            raise UsageError(f"{path} is a folder. Sentences come in a table: a CSV, TSV or JSON Lines file.")
-        filled = [self.text_column, *[self.label_column] * labelled]
-        columns, required = [*filled, self.second_column], len(filled) + (self.second_column != optional_second)
+        columns = [self.text_column, self.label_column, self.second_column]
+        required = 2 + (self.second_column != optional_second)
         if len({name.casefold() for name in columns}) < len(columns):
             raise UsageError("dataset.text_column, dataset.label_column and dataset.second_column must all differ.")
         sentences = []
-        for line, (*cells, second) in read_columns(path, columns[:required], columns[required:], cure):
-            if labelled and "" in cells:
-                column = filled[cells.index("")]
+        for line, (text, label, second) in read_columns(
+            require_no_folder(path), columns[:required], columns[required:], cure
+        ):
+            if not text or not label:
+                column = self.label_column if text else self.text_column
                 raise UsageError(f"{path}, line {line}: the column '{column}' is empty. Fill it in, or remove the row.")
-            place = "" if cells[0] else f"{path}, line {line}"  # such a query costs its own row, and no other
-            sentences.append(Sentence(cells[0], second, class_name(cells[1]) if labelled else "", place))
+            sentences.append(Sentence(text, second, class_name(label)))
         return sentences
+
+
+def require_no_folder(path: Path) -> Path:
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder. Sentences come in a table: a CSV, TSV, Excel or JSON Lines file.")
+    return path

@@ -18,6 +18,7 @@ from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import among_present, balancing_weights, class_means, mean_entropy, weighted_cross_entropy
 from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, trainable
+from fewshot.methods.once import solved_once
 
 _LEAST_MOVEMENT = 0.01  # of a weight, in all steps together; a random one starts at about 0.05
 
@@ -85,7 +86,8 @@ class Finetune(Pretrained):
     def forward(self, episode: Episode) -> Tensor:
         if self.embeds_once:
             return super().forward(episode)
-        weights = self._first_weights(replace(episode, query=episode.query[:, :0]).embedded(self.embed))
+        support = replace(episode, query=episode.support[:, :0])
+        weights = solved_once("start", lambda: self._first_weights(support.embedded(self.embed)))
         return self._fit(episode, weights, trainable(self.backbone), partial(run_with, self.backbone))
 
     def _first_weights(self, features: Episode) -> Tensor:
@@ -111,6 +113,6 @@ class Finetune(Pretrained):
                 return fit + self.entropy * mean_entropy(logits(parameters, query)) if self.entropy else fit
 
             start = self.head.start(weight) | {f"body.{name}": value for name, value in body.items()}
-            return logits(adapt(loss, start, batches, self.rule)[0], query)
+            return logits(solved_once("tuned", lambda: adapt(loss, start, batches, self.rule)[0]), query)
 
         return among_present(map_tasks(solve, weights, episode.support, episode.support_labels, episode.query), episode)

@@ -10,6 +10,7 @@ from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
 from fewshot.methods.base import Setup, StreamMethod
 from fewshot.methods.memory.base import MemoryMethod
+from fewshot.methods.once import solved_once
 from fewshot.methods.query_groups import in_query_groups
 
 _EPSILON = 1e-6  # an empty row has no direction
@@ -81,7 +82,7 @@ class MANN(MemoryMethod, StreamMethod):
         return self._run(episode)[0]
 
     def classify(self, episode: Episode) -> Tensor:
-        _, state = self._run(episode)
+        state = solved_once("state", lambda: tuple(self._run(episode)[1]))
         last_label = episode.membership()[:, -1:].to(episode.query.dtype)
 
         def score(query: Tensor) -> Tensor:

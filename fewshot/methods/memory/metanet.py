@@ -12,6 +12,7 @@ from fewshot.methods.coordinatewise import Cell, as_vector, log_and_sign, shaped
 from fewshot.methods.geometry import cosines
 from fewshot.methods.inner_loop import Parameters, Update, adapt, map_tasks, trainable
 from fewshot.methods.memory.base import MemoryMethod
+from fewshot.methods.once import solved_once
 
 _P = 7
 _EXAMPLES_AT_ONCE = 25
@@ -67,9 +68,10 @@ class MetaNet(MemoryMethod):
         return map_tasks(self._solve, episode.support, episode.support_labels, episode.query)
 
     def _solve(self, support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
-        key = self.key.weight + self._fast_for_task(support, labels)
+        key = self.key.weight + solved_once("key", lambda: self._fast_for_task(support, labels))
         attention = (self.scale * cosines(query @ key.T, support @ key.T)).softmax(-1)
-        memory = torch.func.vmap(self._fast_for_example, chunk_size=_EXAMPLES_AT_ONCE)(support, labels)
+        of_examples = torch.func.vmap(self._fast_for_example, chunk_size=_EXAMPLES_AT_ONCE)
+        memory = solved_once("memory", lambda: of_examples(support, labels))
 
         def fast(layer: str, inputs: Tensor) -> Tensor:
             return torch.einsum("qs,qso->qo", attention, torch.einsum("soi,qi->qso", memory[f"{layer}.weight"], inputs))

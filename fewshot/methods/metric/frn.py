@@ -8,6 +8,7 @@ from fewshot.config.options import Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present
+from fewshot.methods.once import solved_once
 
 
 class FRN(EmbeddingMethod):
@@ -33,13 +34,16 @@ class FRN(EmbeddingMethod):
         return self.backbone.feature_map(inputs).flatten(2).mT
 
     def classify(self, episode: Episode) -> Tensor:
-        support, query = episode.support, episode.query
-        positions, channels = support.shape[2:]
+        query, squared_errors = episode.query, solved_once("errors", lambda: self._squared_errors(episode))
+        # The error is Q E, and its squared length is the sum of the entries of (Q^T Q) * (E E^T).
+        distances = (query.mT @ query).flatten(2) @ squared_errors.flatten(2).mT / query.shape[2]
+        return among_present(-self.scale * distances, episode)
+
+    def _squared_errors(self, episode: Episode) -> Tensor:
+        support, (positions, channels) = episode.support, episode.support.shape[2:]
         members, identity = episode.membership().to(support.dtype).mT, torch.eye(channels, device=support.device)
         grams = (members @ (support.mT @ support).flatten(2)).unflatten(2, (channels, channels))
         penalties = self.log_penalty.exp() * members.sum(-1).clamp_min(1) * positions / channels
         projections, _ = torch.linalg.solve_ex(grams + penalties[..., None, None] * identity, grams)
-        # The error is Q E, and its squared length is the sum of the entries of (Q^T Q) * (E E^T).
         errors = self.log_rho.exp() * projections - identity
-        distances = (query.mT @ query).flatten(2) @ (errors @ errors.mT).flatten(2).mT / positions
-        return among_present(-self.scale * distances, episode)
+        return errors @ errors.mT

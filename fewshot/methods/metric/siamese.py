@@ -39,6 +39,9 @@ class Siamese(EmbeddingMethod):
         weights = same / same.sum() + (1 - same) / (1 - same).sum()
         return F.binary_cross_entropy_with_logits(logits, same, weights / 2, reduction="sum")
 
+    def same_class_logits(self, left: Tensor, right: Tensor) -> Tensor:
+        return self.verifier((left - right).abs())[:, 0]
+
     def _pair_logits(self, episode: Episode) -> Tensor:
         # A few tasks and one support example at a time, so that the differences stay in cache.
         groups = zip(episode.query.split(_TASKS_AT_ONCE), episode.support.split(_TASKS_AT_ONCE), strict=True)

@@ -7,6 +7,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import SGD, Parameters, adapt, map_tasks, trainable
+from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import linear_head
 
 
@@ -48,7 +49,9 @@ class ANIL(EmbeddingMethod):
             def loss(head: Parameters, _step: int) -> Tensor:
                 return weighted_cross_entropy(F.linear(support, head["weight"], head["bias"]), labels, balance)
 
-            head, _ = adapt(loss, trainable(self.head), steps, self.rule, second_order=True)
+            head = solved_once(
+                "head", lambda: adapt(loss, trainable(self.head), steps, self.rule, second_order=True)[0]
+            )
             return F.linear(query, head["weight"], head["bias"])
 
         return map_tasks(solve, episode.support, episode.support_labels, episode.query)

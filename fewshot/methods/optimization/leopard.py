@@ -12,6 +12,7 @@ from fewshot.methods.base import Method, Setup
 from fewshot.methods.functional import run_parts, run_with
 from fewshot.methods.geometry import among_present, balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import LearnedRates, Parameters, adapt, map_tasks, trainable
+from fewshot.methods.once import solved_once
 
 Batch = tuple[Tensor, Tensor, Tensor]  # examples, their labels, and their weights in the loss
 _RATE_LIMITS = 1e-8, 1.0
@@ -79,7 +80,7 @@ class Leopard(Method):
         self.rates.clamp_(*_RATE_LIMITS)
 
     def forward(self, episode: Episode) -> Tensor:
-        def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
+        def adapted(support: Tensor, labels: Tensor) -> Parameters:
             batches = balanced_batches(support, labels, episode.way, self.test_batch_shots)
             steps = self.test_epochs * episode.way * len(batches) if self.test_steps is None else self.test_steps
 
@@ -87,7 +88,10 @@ class Leopard(Method):
                 done = step / steps
                 return self.test_rate_factor * (done / _WARMUP_AT_TEST if done < _WARMUP_AT_TEST else 1 - done)
 
-            return self.logits(self.adapted(self.start(batches[0], episode.way), batches, range(steps), factor), query)
+            return self.adapted(self.start(batches[0], episode.way), batches, range(steps), factor)
+
+        def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
+            return self.logits(solved_once("adapted", lambda: adapted(support, labels)), query)
 
         return among_present(map_tasks(solve, episode.support, episode.support_labels, episode.query), episode)
 

@@ -9,6 +9,7 @@ from fewshot.config.options import Natural, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import SGD, LearnedRates, Parameters, Update, adapt, map_tasks
+from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import Learner, SupportSet
 
 _LEAST_EARLY_WEIGHT = 0.03  # as a share of what it starts at
@@ -74,8 +75,8 @@ class MAML(Learner):
 
     def forward(self, episode: Episode) -> Tensor:
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
-            steps = self.inner_steps if self.training else self.test_steps
-            adapted, _ = self._adapt(self.outside_norms(), [self.support_set(support, labels)] * steps)
+            steps = [self.support_set(support, labels)] * (self.inner_steps if self.training else self.test_steps)
+            adapted = solved_once("adapted", lambda: self._adapt(self.outside_norms(), steps)[0])
             return self.query_logits(adapted, support, query)
 
         return map_tasks(solve, episode.support, episode.support_labels, episode.query)

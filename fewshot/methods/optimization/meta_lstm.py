@@ -11,6 +11,7 @@ from fewshot.errors import UsageError
 from fewshot.methods.base import Setup
 from fewshot.methods.coordinatewise import Cell, as_vector, log_and_sign, shaped_like
 from fewshot.methods.inner_loop import Parameters, Update, adapt, map_tasks
+from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import Learner
 
 Rate = Annotated[float, Bound(lambda x: 0 < x < 1, "above 0 and below 1")]
@@ -67,7 +68,7 @@ class MetaLSTM(Learner):
     def forward(self, episode: Episode) -> Tensor:
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
             steps = [self.support_set(support, labels)] * self.test_steps
-            adapted, _ = adapt(self.support_loss, self.weights(), steps, self._update)
+            adapted = solved_once("adapted", lambda: adapt(self.support_loss, self.weights(), steps, self._update)[0])
             return self.query_logits(adapted, support, query)
 
         return map_tasks(solve, episode.support, episode.support_labels, episode.query)

@@ -6,6 +6,7 @@ from fewshot.config.options import Count, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import LearnedRates, adapt, map_tasks
+from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import Learner
 
 
@@ -40,7 +41,7 @@ class MetaSGD(Learner):
 
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
             steps = [self.support_set(support, labels)] * self.test_steps
-            adapted, _ = adapt(self.support_loss, start, steps, rule, second_order=True)
+            adapted = solved_once("adapted", lambda: adapt(self.support_loss, start, steps, rule, second_order=True)[0])
             return self.query_logits(adapted, support, query)
 
         return map_tasks(solve, episode.support, episode.support_labels, episode.query)

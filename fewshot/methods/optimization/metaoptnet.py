@@ -6,6 +6,7 @@ from fewshot.config.options import Count, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present, balancing_weights
+from fewshot.methods.once import solved_once
 
 
 class MetaOptNet(EmbeddingMethod):
@@ -35,6 +36,10 @@ class MetaOptNet(EmbeddingMethod):
         self.scale = nn.Parameter(torch.tensor(float(scale)))
 
     def classify(self, episode: Episode) -> Tensor:
+        weights = solved_once("weights", lambda: episode.support.mT @ self._dual(episode))
+        return among_present(self.scale * episode.query @ weights, episode)
+
+    def _dual(self, episode: Episode) -> Tensor:
         support, targets = episode.support, episode.membership().to(episode.support.dtype)
         gram = support @ support.mT + torch.eye(support.shape[1], device=support.device)
         limits = self.inverse_penalty * balancing_weights(episode.support_labels, episode.way)[..., None].to(gram.dtype)
@@ -44,7 +49,7 @@ class MetaOptNet(EmbeddingMethod):
             slack = limits * targets - ahead + rate * (gram @ ahead - targets)
             earlier, dual = dual, limits * targets - _on_simplex(among_present(slack, episode), limits)
             ahead = dual + step / (step + 3) * (dual - earlier)
-        return among_present(self.scale * episode.query @ (support.mT @ dual), episode)
+        return dual
 
 
 def _on_simplex(values: Tensor, total: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.functional import run_parts
 from fewshot.methods.geometry import among_present, balancing_weights, class_means, weighted_cross_entropy
 from fewshot.methods.inner_loop import SGD, Parameters, adapt, map_tasks
+from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import NormalisedInEachTask
 
 
@@ -44,8 +45,8 @@ class ProtoMAML(NormalisedInEachTask):
     def forward(self, episode: Episode) -> Tensor:
         steps = range(self.inner_steps if self.training else self.test_steps)
 
-        def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
-            task = Episode(run_parts(self, ["backbone"], {}, support)[None], labels[None], query[None], episode.way)
+        def adapted(support: Tensor, labels: Tensor) -> Parameters:
+            task = Episode(run_parts(self, ["backbone"], {}, support)[None], labels[None], support[None], episode.way)
             [prototypes], balance = class_means(task), balancing_weights(labels, episode.way)
             head = {"weight": 2 * prototypes, "bias": -prototypes.square().sum(-1)}
             start = self.outside_norms() | {name: value / self.temperature for name, value in head.items()}
@@ -55,8 +56,10 @@ class ProtoMAML(NormalisedInEachTask):
                     among_present(self.logits(parameters, support)[None], task)[0], labels, balance
                 )
 
-            adapted, _ = adapt(loss, start, steps, self.rule, second_order=not self.first_order)
-            return self.query_logits(adapted, support, query)
+            return adapt(loss, start, steps, self.rule, second_order=not self.first_order)[0]
+
+        def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
+            return self.query_logits(solved_once("adapted", lambda: adapted(support, labels)), support, query)
 
         return among_present(map_tasks(solve, episode.support, episode.support_labels, episode.query), episode)
 

@@ -8,7 +8,9 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import among_present, balancing_weights
+from fewshot.methods.geometry import among_present
+from fewshot.methods.once import solved_once
+from fewshot.methods.ridge import dual_ridge
 
 
 class R2D2(EmbeddingMethod):
@@ -41,9 +43,5 @@ class R2D2(EmbeddingMethod):
     def classify(self, episode: Episode) -> Tensor:
         support, query = (F.pad(features, (0, 1), value=1.0) for features in (episode.support, episode.query))
         penalty = self.log_penalty.exp() * (support.shape[1] if self.penalty_per_example else 1)
-        ridge = penalty * torch.eye(support.shape[1], dtype=support.dtype, device=support.device)
-        # In the dual form, weighting an example's squared error divides its penalty.
-        ridge = ridge / balancing_weights(episode.support_labels, episode.way)[..., None]
-        # Unlike `solve`, this does not make the host wait for the device. The matrix is positive definite.
-        dual, _ = torch.linalg.solve_ex(support @ support.mT + ridge, episode.membership().to(support.dtype))
-        return among_present(self.log_scale.exp() * query @ (support.mT @ dual), episode)
+        weights = solved_once("weights", lambda: support.mT @ dual_ridge(support @ support.mT, episode, penalty))
+        return among_present(self.log_scale.exp() * query @ weights, episode)

@@ -9,6 +9,7 @@ from fewshot.config.options import Count, Natural, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks, minibatches, trainable
+from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import Learner
 
 _QUERIES_AT_ONCE = 16  # bounds the memory of the inductive pass, which repeats the support set for each query
@@ -62,7 +63,7 @@ class Reptile(Learner):
         batches = _batches(episode, self.test_batch, self.test_steps)
 
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
-            adapted, _ = self._adapt(support, labels, batches)
+            adapted = solved_once("adapted", lambda: self._adapt(support, labels, batches)[0])
             if not self.separates_queries:
                 return self.logits(adapted, query)
             alone = torch.func.vmap(

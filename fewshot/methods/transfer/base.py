@@ -18,6 +18,7 @@ from fewshot.methods.finetune.pretrained import Pretraining
 from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import among_present, balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks
+from fewshot.methods.once import solved_once
 
 Network = Callable[[Parameters, Tensor], Tensor]  # inputs -> features
 
@@ -44,7 +45,7 @@ class Transfer(Pretraining):
     def forward(self, episode: Episode) -> Tensor:
         body, features_of = self.network(episode.support[0])
 
-        def solve(support: Tensor, labels: Tensor, members: Tensor, query: Tensor) -> Tensor:
+        def tune(support: Tensor, labels: Tensor, members: Tensor) -> Parameters:
             first, balance = features_of(body, support), balancing_weights(labels, episode.way)
             head = self.head.start(F.normalize(members.to(first.dtype).T @ first, dim=-1))
 
@@ -55,7 +56,10 @@ class Transfer(Pretraining):
                 return fit + self.penalty(own, features, first)
 
             start = head | {f"body.{name}": value for name, value in body.items()}
-            tuned = adapt(loss, start, range(self.test_steps), self.rule)[0]
+            return adapt(loss, start, range(self.test_steps), self.rule)[0]
+
+        def solve(support: Tensor, labels: Tensor, members: Tensor, query: Tensor) -> Tensor:
+            tuned = solved_once("tuned", lambda: tune(support, labels, members))
             # The support leads the batch, as batch statistics are taken from it.
             features = features_of({name: tuned[f"body.{name}"] for name in body}, torch.cat([support, query]))
             return self.head(tuned, features[len(support) :])

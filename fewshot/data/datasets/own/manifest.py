@@ -6,7 +6,8 @@ from pathlib import Path
 from fewshot.data.class_split import tell_of_near_labels
 from fewshot.data.datasets.own.base import Listed, OwnImages
 from fewshot.data.own_files import SPLIT_NAMES, class_name
-from fewshot.data.table import Row, read_columns
+from fewshot.data.table import read_columns
+from fewshot.data.table.base import Row
 from fewshot.errors import UsageError, first_few
 
 _USUAL_SPLIT_COLUMN = "split"

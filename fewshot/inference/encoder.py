@@ -1,0 +1,98 @@
+"""From a user's examples to what a method is handed: features where it can take them, and else the inputs."""
+
+import hashlib
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from copy import copy
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewshot.data.batching import chunked
+from fewshot.data.decode import require_readable
+from fewshot.engine.progress import Progress
+from fewshot.errors import UsageError
+from fewshot.methods.base import EmbeddingMethod
+from fewshot.modalities.reader import Example, Reader
+from fewshot.model import Model
+
+_EXAMPLES_AT_ONCE = 256
+
+
+class Encoder:
+    def __init__(self, model: Model, reader: Reader, keeps_features: bool = False) -> None:
+        """With `keeps_features`, those of a pretrained backbone go into the cache, for the next command to find."""
+        self.model, self.method, self.reader = model, model.method.eval(), reader
+        self.batching = model.modality.batching(model.device)
+        self.embeds = isinstance(self.method, EmbeddingMethod) and self.method.embeds_once
+        self.gives_features = self.embeds or bool(model.frozen_features)
+        is_plain = (
+            getattr(type(self.method), "embed", None) is EmbeddingMethod.embed and not self.method.needs_feature_maps
+        )
+        self.is_backbone_alone = is_plain if self.embeds else self.gives_features
+        is_worth_keeping = keeps_features and self.is_backbone_alone and self.method.backbone.pretrained
+        self._store = model.features_folder() / "given.sqlite" if is_worth_keeping else None
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        embed: Any = self.method.embed if self.embeds else self.method.backbone
+        return embed(inputs) if self.gives_features else inputs
+
+    def with_reader(self, reader: Reader) -> Self:
+        twin = copy(self)
+        twin.reader = reader
+        return twin
+
+    @torch.no_grad()
+    def in_batches(self, inputs: Tensor) -> Tensor:
+        if not self.gives_features:
+            return inputs
+        size = min(self.batching.examples_to_embed(), _EXAMPLES_AT_ONCE)
+        parts = inputs.split(size)
+        return torch.cat([self(part[self.batching.filled(np.arange(len(part)), size)])[: len(part)] for part in parts])
+
+    def of_decoded(self, decoded: Sequence[Any]) -> Tensor:
+        batches = (
+            self.reader.inputs(decoded[at.start : at.stop]) for at in chunked(range(len(decoded)), _EXAMPLES_AT_ONCE)
+        )
+        store = self._store
+        return torch.cat([_kept(store, self.in_batches, each) if store else self.in_batches(each) for each in batches])
+
+    def features(self, examples: Sequence[Example]) -> Tensor:
+        """All must be readable."""
+        if not self.gives_features:
+            raise UsageError(
+                f"method={self.model.settings.choices.method} changes its backbone for each support set, so an input "
+                "has no features of its own. Use another run, or a pretrained backbone."
+            )
+        if not examples:
+            raise UsageError("There is no input.")
+        self.reader.tell_of_losses(examples, "inputs")
+        parts = []
+        with Progress("embed", self.model.modality.noun, len(examples)) as progress:
+            for batch in chunked(range(len(examples)), _EXAMPLES_AT_ONCE):
+                decoded = self.reader.decode(examples[batch.start : batch.stop])
+                require_readable([error for error in decoded if isinstance(error, UsageError)])
+                parts.append(self.of_decoded(decoded))
+                progress.reach(batch.stop)
+        return torch.cat(parts)
+
+
+def _kept(store: Path, embed: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
+    """A cache that is damaged, full or read-only only costs time."""
+    keys = [hashlib.sha256(row.contiguous().numpy().data).digest() for row in inputs.cpu()]
+    found: dict[bytes, bytes] = {}
+    with suppress(sqlite3.Error), closing(sqlite3.connect(store)) as database:
+        found = dict(database.execute(f"select * from features where input in ({','.join('?' * len(keys))})", keys))
+    if missing := {key: place for place, key in enumerate(keys) if key not in found}:
+        rows = embed(inputs[list(missing.values())]).cpu().numpy()
+        found |= (new := {key: row.tobytes() for key, row in zip(missing, rows, strict=True)})
+        with suppress(sqlite3.Error, OSError):
+            store.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(store)) as database, database:
+                database.execute("create table if not exists features (input blob primary key, vector blob)")
+                database.executemany("insert or ignore into features values (?, ?)", new.items())
+    return torch.from_numpy(np.stack([np.frombuffer(found[key], np.float32) for key in keys])).to(inputs.device)

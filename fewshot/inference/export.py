@@ -1,0 +1,97 @@
+"""A classifier as a graph for other runtimes, with what a caller needs to prepare its inputs."""
+
+import json
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from importlib.util import find_spec
+from io import StringIO
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from fewshot.errors import UsageError, is_out_of_memory
+from fewshot.inference.classifier import Classifier
+from fewshot.modalities.reader import Interface
+from fewshot.runs.layout import FORMAT
+from fewshot.runs.overwriting import publishing, require_replaceable
+
+_OUTPUTS = ["probabilities", "known"]
+
+
+class _Graph(nn.Module):
+    def __init__(self, classifier: Classifier, interface: Interface) -> None:
+        super().__init__()
+        self.classifier, self.as_inputs = classifier, interface.as_inputs
+
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.classifier.logits(self.classifier.encoder(self.as_inputs(*tensors)))
+        return self.classifier.confidence(logits), logits.amax(-1) >= self.classifier.threshold
+
+
+def export_classifier(classifier: Classifier, out: Path, overwrite: bool) -> list[Path]:
+    """It is on the CPU, in fp32. Returns the files that were written."""
+    is_onnx, name = out.suffix.lower() == ".onnx", f"method={classifier.method_name}"
+    if classifier.method.transductive:
+        raise UsageError(
+            f"{name} is transductive: its answer to one input depends on the others in the batch, so a graph's answers "
+            "would change with how it is called. Fit an inductive method."
+        )
+    if is_onnx and not find_spec("onnxscript"):
+        raise UsageError("Writing ONNX needs the extra 'export': pip install '.[export]'")
+    interface = classifier.encoder.reader.interface()
+    beside = {out.with_suffix(f".{end}"): text for end, text in interface.files.items()}
+    beside[out.with_suffix(".json")] = _description(classifier, interface)
+    for path in beside:
+        require_replaceable(path, overwrite, lambda _: False)
+
+    tensors, axes = tuple(interface.example.values()), dict(enumerate(interface.free_axes))
+    free = (tuple(dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for _ in tensors),)
+    with _explaining_failure(name), torch.no_grad():
+        graph = _Graph(classifier, interface).requires_grad_(False)
+        graph(*tensors)  # whatever is fitted must be so before it is traced
+        program = torch.export.export(graph, tensors, dynamic_shapes=free, strict=False)
+        names = {"input_names": list(interface.example), "output_names": _OUTPUTS}
+        named_axes = (tuple(axes for _ in tensors),)
+        onnx = torch.onnx.export(program, tensors, dynamo=True, dynamic_shapes=named_axes, **names) if is_onnx else None  # type: ignore[arg-type]
+    with publishing(out, overwrite) as partial, partial.open("wb") as file:
+        if onnx:
+            file.write(onnx.model_proto.SerializeToString())
+        else:
+            torch.export.save(program, file)
+    for path, text in beside.items():
+        with publishing(path, overwrite) as partial:
+            partial.write_text(text, encoding="utf-8")
+    return [out, *beside]
+
+
+def _description(classifier: Classifier, interface: Interface) -> str:
+    free = interface.free_axes
+    inputs = {
+        name: {"dtype": str(tensor.dtype).removeprefix("torch."), "shape": [*free, *tensor.shape[len(free) :]]}
+        for name, tensor in interface.example.items()
+    }
+    content = {"format": FORMAT, "inputs": inputs, "outputs": _OUTPUTS, **interface.description}
+    content |= {"several_labels": bool(classifier.options.separator), "classes": classifier.classes}
+    return json.dumps(content, indent=2) + "\n"
+
+
+@contextmanager
+def _explaining_failure(name: str) -> Iterator[None]:
+    """The exporters print their progress, and pages about a failure."""
+    disabled = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            yield
+    except Exception as error:  # the type depends on the operation that cannot be traced
+        if is_out_of_memory(error):
+            raise
+        cause = " ".join(str(error.__cause__ or error).split())[:200]
+        raise UsageError(
+            f"{name} cannot be exported with a free batch size ({cause}). The heads that `fit` chooses can."
+        ) from error
+    finally:
+        logging.disable(disabled)

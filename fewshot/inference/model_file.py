@@ -1,0 +1,133 @@
+"""A classifier as one file of tensors and plain values. Opening it needs no network, no data and no support set."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from fewshot import weights
+from fewshot.config.catalog import Catalog
+from fewshot.config.job import Job, plain_values, settings_from
+from fewshot.config.limits import require_within_limits
+from fewshot.config.options import checked_options
+from fewshot.config.overrides import key_of, value_of
+from fewshot.engine.devices import pick_device
+from fewshot.errors import UsageError, is_out_of_memory
+from fewshot.inference.classifier import Classifier
+from fewshot.inference.confidence import KINDS
+from fewshot.inference.encoder import Encoder
+from fewshot.inference.held_out import HeldOut
+from fewshot.inference.loading import WITHOUT_DATA, dataset_of
+from fewshot.inference.options import Options
+from fewshot.inference.support import Known, SupportSet
+from fewshot.library.objects import Objects
+from fewshot.model import EarlierRun, Model, build_model, load_backbone
+from fewshot.runs.checkpoints import Checkpoint, read_tensors
+from fewshot.runs.data_record import DataRecord, Seen
+from fewshot.runs.layout import FORMAT, require_known_format
+from fewshot.runs.overwriting import publishing
+from fewshot.runs.stored_config import require_known_targets
+from fewshot.runs.upgrades import upgraded
+
+_KIND = "classifier"
+_WHERE = ("device", "precision")
+
+
+def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> None:
+    model, backbone = classifier.encoder.model, classifier.method.backbone
+    of_training = model.earlier.record if model.checkpoint and model.earlier else None
+    record = DataRecord(
+        **model.modality.record_fields,
+        **(of_training.setup_fields if of_training else WITHOUT_DATA),
+        vector_space=of_training.vector_space if of_training else None,
+        pretrained=backbone.pretrained,
+        train=Seen(),
+    )
+    is_scored = classifier.options.calibrate or classifier.options.reject  # a slow method is not held out for nothing
+    content = {
+        "format": FORMAT,
+        "kind": _KIND,
+        "settings": plain_values(model.settings)
+        | {"device": "auto", "data_dir": ".", "cache_dir": ".", "run_dir": None},
+        "data": {key: value for key, value in asdict(record).items() if key != "train"},
+        "backbone_files": dict(backbone.built_from),
+        "weights": classifier.method.state_dict(),
+        "reader": classifier.encoder.reader.rule,
+        "options": classifier.options.portable,
+        "classes": classifier.classes,
+        "class_vectors": classifier.class_vectors,
+        "examples": [tuple(example) for example in classifier.support.examples],
+        "support": classifier.support.encoded,
+        "solutions": classifier.solutions,
+        "held_out": vars(classifier.held_out) if is_scored else None,
+        "confidence": {"kind": type(classifier.confidence).__name__, **vars(classifier.confidence)},
+        "threshold": None if math.isinf(classifier.threshold) else classifier.threshold,
+    }
+    with publishing(path, overwrite) as partial, partial.open("wb") as file:
+        torch.save(content, file)
+
+
+def read_classifier(
+    path: Path, overrides: Sequence[str], options: Options, catalog: Catalog, objects: Objects
+) -> Classifier:
+    if fixed := [*(key for key in map(key_of, overrides) if key not in _WHERE), *options.values.keys() & {"separator"}]:
+        raise UsageError(f"'{fixed[0]}' is fixed by {path}. To change it, fit anew.")
+    if not path.is_file():
+        cure = " A run's folder is named by run=." if path.is_dir() else ""
+        raise UsageError(f"There is no file {path}. model= names what `fewshot fit` wrote.{cure}")
+    content = read_tensors(path, "classifier", "model= names what `fewshot fit` wrote.")
+    if not isinstance(content, dict) or content.get("kind") != _KIND:
+        raise UsageError(f"{path} holds no classifier. model= names what `fewshot fit` wrote, and run= a run's folder.")
+    require_known_format(content, path)
+    try:
+        where = {key: value for key in _WHERE if (value := value_of(key, overrides))}
+        classifier = _classifier(content, _model(content, where, path, catalog, objects), options)
+    except (KeyError, TypeError, ValueError, AttributeError, IndexError, RuntimeError) as error:
+        if is_out_of_memory(error):
+            raise
+        raise UsageError(f"The classifier {path} is damaged ({type(error).__name__}: {error!s:.200}).") from error
+    options.require_read_by(classifier.encoder.reader, classifier.encoder.model.modality)
+    if options.values.keys() & {"calibrate", "reject"}:
+        classifier.calibrate()
+    return classifier
+
+
+def _model(content: dict[str, Any], where: dict[str, str], path: Path, catalog: Catalog, objects: Objects) -> Model:
+    require_within_limits(content["settings"])
+    settings = upgraded(settings_from(content["settings"] | where))
+    require_known_targets(settings, catalog, path)
+    settings = objects.given_again(Job(settings, frozenset())).settings
+    record = DataRecord(**checked_options(DataRecord, content["data"] | {"train": {}}))
+    with weights.unpacked(content["backbone_files"]) as folder, torch.random.fork_rng(devices=[]):
+        unpacked = replace(
+            settings, backbone=settings.backbone | ({"name": folder} if content["backbone_files"] else {})
+        )
+        loaded = load_backbone(unpacked, dataset_of(settings), EarlierRun(settings.data_name, None, "", record))
+        loaded.backbone.pretrained = record.pretrained
+        model = build_model(settings, loaded, pick_device(settings.device, settings.precision), record.setup_fields)
+    (checkpoint := Checkpoint(0, content["weights"])).restore(model.method, built_from=f"the settings in {path}")
+    return replace(model, checkpoint=replace(checkpoint, weights={}))
+
+
+def _classifier(content: dict[str, Any], model: Model, options: Options) -> Classifier:
+    encoder = Encoder(model, model.modality.reader(model.device).with_rule(content["reader"]))
+    encoded, vectors, solutions = _on(model.device, tuple(map(content.get, ("support", "class_vectors", "solutions"))))
+    support = SupportSet([Known(*example) for example in content["examples"]], encoded)
+    classifier = Classifier(encoder, support, Options(content["options"]) | options, content["classes"], vectors)
+    confidence = dict(content["confidence"])
+    classifier.confidence, classifier.solutions = KINDS[confidence.pop("kind")](**confidence), solutions
+    classifier.threshold = -math.inf if content["threshold"] is None else content["threshold"]
+    if content["held_out"]:
+        classifier.held_out = HeldOut(**content["held_out"])
+    return classifier
+
+
+def _on(device: torch.device, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _on(device, each) for key, each in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_on(device, each) for each in value)
+    return value.to(device) if isinstance(value, torch.Tensor) else value

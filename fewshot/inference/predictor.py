@@ -1,0 +1,133 @@
+"""The Python interface to a user's own classifier."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from fewshot.config.options import user_path
+from fewshot.config.overrides import quoted
+from fewshot.data.decode import require_readable
+from fewshot.data.given import Images, Support
+from fewshot.data.table.base import Answers
+from fewshot.data.table.frame import Frame
+from fewshot.errors import UsageError
+from fewshot.inference.classifier import Classifier, Prediction
+from fewshot.inference.encoder import Encoder
+from fewshot.inference.fitting import Fitting, with_more
+from fewshot.inference.model_file import write_classifier
+from fewshot.inference.pairs import UNCALIBRATED, PairCalibration, pair_scores
+from fewshot.inference.request import make_room
+from fewshot.inference.review import WorthLabelling, cautions, probably_mislabelled, summary
+from fewshot.library.objects import AnyPath, GivenBackbone, GivenMethod, Objects, catalog_of
+from fewshot.logs import log
+from fewshot.modalities.reader import Example, opened
+
+
+class Predictor:
+    """`fit` and `predict` as an object. It takes the commands' overrides, and chooses what they do not name."""
+
+    def __init__(
+        self,
+        *overrides: str,
+        method: GivenMethod = None,
+        backbone: GivenBackbone = None,
+        config_dir: AnyPath | None = None,
+    ) -> None:
+        self._fitting = Fitting(overrides, catalog_of(config_dir), Objects(method, backbone))
+        self._classifier = self._fitting.without_support()
+        self._candidates: Sequence[Classifier] = ()
+
+    @classmethod
+    def load(cls, file: AnyPath, *overrides: str, **objects: Any) -> Self:
+        """What `save` or `fewshot fit` wrote. The further arguments are those of the constructor."""
+        return cls(f"model={quoted(str(file))}", *overrides, **objects)
+
+    def fit(self, support: Support | Sequence[str]) -> Self:
+        """Take a folder with a folder for each class, a table, or {class name: inputs}, in place of earlier examples.
+
+        For a zero-shot method, take the class names.
+        """
+        self._classifier, self._candidates = self._fitting.fit(support)
+        return self._after_warnings()
+
+    def add(self, support: Support) -> Self:
+        """Take further examples, of old classes or new ones. An input that is known already gets its new label."""
+        self._classifier, self._candidates = with_more(self._fitted(), [support]), ()
+        return self._after_warnings()
+
+    def predict(self, images: Images) -> list[Prediction]:
+        """In the order of `images`: paths of files or folders, PIL images, or tensors as [channels, height, width].
+
+        For text, sentences; in a list, a tuple of two is a pair. Either kind may come as a table.
+        """
+        return self._answers(self._examples(self._fitted().encoder, images))
+
+    def fill(self, frame: Any) -> Any:
+        """A copy of a DataFrame, with its empty labels filled in and a column `confidence` after its own."""
+        if not isinstance(table := opened(frame), Frame):
+            raise UsageError("fill takes a pandas DataFrame. For a file, use `fewshot predict support=FILE`.")
+        rows = self._fitted().encoder.reader.rows(table, self._fitting.options.query_columns, labelled=False)
+        answers = zip(rows.unlabelled, self._answers(list(rows.unlabelled.values())), strict=True)
+        cells: dict[int, list[str | float]] = {line: [answer.label, answer.confidence] for line, answer in answers}
+        return table.filled_copy(rows.header, Answers(rows.label_column, ["confidence"], cells))
+
+    def to_label(self, inputs: Images, count: int) -> list[int]:
+        """The places of the inputs that are most worth labelling: uncertain, and unlike each other."""
+        queries, worth = self._examples(self._fitted().encoder, inputs), WorthLabelling(self._fitted(), count)
+        for query, answer in zip(queries, self._answers(queries), strict=True):
+            worth.add(query, answer)
+        return [place for place, _ in worth.chosen()]
+
+    def mislabelled(self) -> list[tuple[str, str, str]]:
+        """Each support example that is probably mislabelled: the input, its label, and the likelier one."""
+        return list(probably_mislabelled(self._fitted()))
+
+    def summary(self) -> str:
+        """What `fewshot fit` prints."""
+        return "\n".join(summary(self._fitted(), self._candidates))
+
+    def leave_one_out(self) -> float | None:
+        """The accuracy on support examples that are held out in turn; None where no class has two."""
+        scored = self._fitted().held_out
+        return int(scored.right.sum()) / len(scored) if scored else None
+
+    def save(self, file: AnyPath, *, overwrite: bool = False) -> None:
+        make_room(path := user_path(file), overwrite, key="file")
+        write_classifier(self._fitted(), path, overwrite)
+
+    def embed(self, inputs: Images) -> Tensor:
+        """[inputs, features], on the CPU. It needs no support set."""
+        encoder = self._encoder(given := opened(inputs))
+        return encoder.features(self._examples(encoder, given)).flatten(1).cpu()
+
+    def similarity(self, left: Images, right: Images) -> Tensor:
+        """For each pair, the probability of one class. It is calibrated on the pairs of the support set."""
+        encoder = self._encoder(left := opened(left))
+        scores = pair_scores(encoder, self._examples(encoder, left), self._examples(encoder, right))
+        if not (calibration := PairCalibration.of_support(self._classifier) if self._classifier else None):
+            log.warning(UNCALIBRATED)
+        return torch.from_numpy((calibration or PairCalibration())(scores))
+
+    def _after_warnings(self) -> Self:
+        for caution in cautions(self._fitted()):
+            log.warning("%s", caution)
+        return self
+
+    def _encoder(self, given: object) -> Encoder:
+        columns = self._fitting.options.query_columns
+        return self._classifier.encoder if self._classifier else self._fitting.only_encoder(given, columns)
+
+    def _examples(self, encoder: Encoder, given: object) -> Sequence[Example]:
+        return encoder.reader.queries(opened(given), self._fitting.options.query_columns)
+
+    def _answers(self, queries: Sequence[Example]) -> list[Prediction]:
+        answers = dict(self._fitted().answers(queries))
+        require_readable([answer for answer in answers.values() if isinstance(answer, UsageError)])
+        return [answer for _, answer in sorted(answers.items()) if isinstance(answer, Prediction)]
+
+    def _fitted(self) -> Classifier:
+        if self._classifier is None:
+            raise UsageError("There is no support set yet. Call fit(support) first.")
+        return self._classifier
