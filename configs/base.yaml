@@ -79,6 +79,7 @@ eval:
   shots: null               # likewise
   query: null               # null follows episode.query
   sampler: null             # null follows episode.sampler
+  protocol: null            # a further test: joint, open_set, clustering or, for zero-shot, calibrated_stacking
   episodes: 2000
   export: null              # a file to write the test episodes to, by file name
   episodes_from: null       # such a file, to test on in place of drawn episodes

@@ -63,7 +63,7 @@ def load_backbone_and_data(
     method = component("method", settings.method, Method).cls
     dataset = component("dataset", settings.dataset, Dataset).build()
     source = component("source", settings.source, Dataset).build() if settings.source else None
-    protocol = protocol_for(method, dataset)
+    protocol = protocol_for(method, dataset, settings.eval.protocol)
     if source or protocol.is_transfer:
         for each in (dataset, source or dataset):
             modality_of(each).require_transfer("source=" if source else f"method={settings.choices.method}")
@@ -76,7 +76,8 @@ class Experiment:
         self.model, self.data, self.settings, self.method = model, data, model.settings, model.method
         inputs = model.modality.loader(data, model.device)
         self.loader: Loader = model.with_stored_features(inputs)
-        self.protocol: Protocol = protocol_for(type(model.method), data.dataset)(model, data, inputs, self.loader)
+        protocol = protocol_for(type(model.method), data.dataset, model.settings.eval.protocol)
+        self.protocol: Protocol = protocol(model, data, inputs, self.loader)
 
     @staticmethod
     def from_settings(settings: Settings, run: Run | None = None, first_stage: Run | None = None) -> "Experiment":

@@ -45,12 +45,15 @@ class EarlierRun:
     source: str | None
     data_fingerprint: str
     record: DataRecord
+    held_out: int = 0
 
     @staticmethod
     def of(run: Run) -> "EarlierRun":
         stored = run.config
-        settings = stored.settings
-        return EarlierRun(settings.data_name, settings.source_name, stored.data_fingerprint, run.data_record)
+        settings, record = stored.settings, run.data_record
+        # Older runs did not record it.
+        held_out = settings.train.held_out * (not settings.has_parent) if record.held_out is None else record.held_out
+        return EarlierRun(settings.data_name, settings.source_name, stored.data_fingerprint, record, held_out)
 
 
 @dataclass(frozen=True)
@@ -139,7 +142,8 @@ def load_backbone(
     elif not earlier and not (kind.given and kind.given.is_built):
         backbone.load_pretrained()
     without_statistics = _copy_weights(parent, backbone) if parent else frozenset()
-    if use.frozen or use.trained_blocks:
+    freezes_parent = settings.has_parent and component("method", settings.method, Method).cls.freezes_parent
+    if use.frozen or use.trained_blocks or freezes_parent:
         freeze(backbone, use.trained_blocks or 0)
     loaded_id = weights_id(backbone) if not run and (parent or backbone.pretrained) else None
     return LoadedBackbone(backbone, reads(backbone, dataset, record), earlier, loaded_id, without_statistics, parent)

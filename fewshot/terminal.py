@@ -46,7 +46,8 @@ def results_table(results: Mapping[str, Any]) -> str:
 
 def _accuracies(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
     columns = [column for column in columns if any(column in row for row in rows)]
-    lines = [[*columns, "accuracy % ± 95% interval", *["sd"] * ("sd" in rows[0])]]
+    measure = "score" if any("metric" in row for row in rows) else "accuracy"
+    lines = [[*columns, f"{measure} % ± 95% interval", *["sd"] * ("sd" in rows[0])]]
     for row in rows:
         spread = [f"{100 * row['sd']:.2f}"] if "sd" in row else []
         lines.append([*(str(row.get(column, "episodes")) for column in columns), percent_with_interval(row), *spread])

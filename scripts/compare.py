@@ -1,5 +1,8 @@
 """Runs named experiments, and prints a Markdown table with each one's paired gap to the first.
 
+A row is an experiment. In quotes it may have keys of its own, and after `then` keys with which its run is tested again:
+'mini_imagenet_imaginary_fast then method.samples=0'.
+
 A run is kept under outputs/, so the same command resumes it, or only reads it once it is finished.
 """
 
@@ -19,7 +22,7 @@ def table(folders: Mapping[str, Sequence[Path]]) -> str:
     """`folders` has each experiment's runs, one a seed. A gap's interval holds for that pair alone."""
     rows = {name: _one_configuration(name, own) for name, own in folders.items()}
     baseline = next(iter(rows.values()))
-    lines = [["`experiment=`", *map(str, baseline.estimates)], ["---"] * (1 + len(baseline.estimates))]
+    lines = [["Row", *map(str, baseline.estimates)], ["---"] * (1 + len(baseline.estimates))]
     for name, row in rows.items():
         lines.append([f"`{name}`"])
         for condition, first in baseline.estimates.items():
@@ -40,20 +43,21 @@ def _one_configuration(name: str, folders: Sequence[Path]) -> Configuration:
     return configurations[0]
 
 
+def _run_of(row: str, shared: Sequence[str]) -> Path:
+    to_train, _, to_test = row.partition(" then ")
+    words = [word if "=" in word else f"experiment={word}" for word in to_train.split()]
+    results = fewshot.train(*shared, *words)
+    return Path((fewshot.evaluate(f"run={results['run_dir']}", *to_test.split()) if to_test else results)["run_dir"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/compare", description=__doc__)
-    parser.add_argument("words", nargs="+", help="experiments, the baseline first; and key=value words for all of them")
+    parser.add_argument("words", nargs="+", help="rows, the baseline first; and key=value words for all of them")
     parser.add_argument("--seeds", type=int, default=1, help="how many, from 0")
     arguments = parser.parse_args()
-    shared = [word for word in arguments.words if "=" in word]
-    folders = {
-        name: [
-            Path(fewshot.train(f"experiment={name}", f"seed={seed}", *shared)["run_dir"])
-            for seed in range(arguments.seeds)
-        ]
-        for name in arguments.words
-        if name not in shared
-    }
+    shared = [word for word in arguments.words if "=" in word and " " not in word]
+    rows = [word for word in arguments.words if word not in shared]
+    folders = {row: [_run_of(row, [f"seed={seed}", *shared]) for seed in range(arguments.seeds)] for row in rows}
     if not folders or arguments.seeds < 1:
         parser.error("name an experiment, and at least one seed")
     print(table(folders))

@@ -33,7 +33,7 @@ PRETRAINED_BACKBONES = [
     "transformer",
 ]  # tested in backbones/test_pretrained.py and in text/
 # Those named after a width are another one, narrower.
-BACKBONES = [name for name in Catalog().files("backbone") if name not in (*PRETRAINED_BACKBONES, "pixels")]
+BACKBONES = [name for name in Catalog().files("backbone") if name not in (*PRETRAINED_BACKBONES, "pixels", "none")]
 BACKBONES = [name for name in BACKBONES if not re.search(r"^conv.*_\d+$", name)]
 
 SMALL_DATA = ("dataset.image_size=16", "dataset.train_classes=24", "dataset.val_classes=6", "dataset.test_classes=8")
@@ -72,12 +72,14 @@ METHOD_TABLE = {
     "devise": Needs(steps_to_learn=200),
     "finetune": Needs(variants=("classifier=cosine", "entropy=1", f"tune_backbone=true {FEW_EPOCHS}")),
     "layer_transfer": Needs(FEW_STEPS),
+    "learned_optimizer": Needs("inner_steps=4 unroll=2 units=3"),
     "leopard": Needs(f"{FEW_STEPS} test_inner_steps=3"),
     "maml": Needs(variants=("first_order=true", "transductive=false")),
     "maml_pp": Needs(FEW_STEPS),
     "mann": Needs(steps_to_learn=200),
     "matching": Needs(variants=("fce=true",)),
     "meta_lstm": Needs(f"{FEW_STEPS} units=2"),
+    "mtl": Needs(FEW_STEPS),
     "multitask": Needs(FEW_EPOCHS),
     "progressive": Needs(FEW_STEPS, steps_to_learn=200, only_images=True, only_conv_blocks=True),
     "relation": Needs(steps_to_learn=200),
@@ -109,13 +111,15 @@ def class_of(name):
     return pkgutil.resolve_name(target) if target else class_of(config["defaults"][0])
 
 
-METHODS = list(Catalog().files("method"))
+# Policies classify nothing, and are tested in methods/test_bandits.py.
+METHODS = [name for name in Catalog().files("method") if class_of(name).classes_from != "rewards"]
 CASES = [*METHODS, *(f"{name} {variant}" for name in METHODS for variant in needs_of(name).variants)]
 BRIEF = {name: overrides_of(name, brief=True)[1:] for name in METHODS}
 _CLASSES = {name: class_of(name) for name in METHODS}
 WITH_SUPPORT = [name for name in METHODS if _CLASSES[name].classes_from == "support"]
 SAME_CLASS_METHODS = [name for name in METHODS if _CLASSES[name].classes_from == "training"]
 ZERO_SHOT_METHODS = [name for name in METHODS if _CLASSES[name].classes_from in ("vectors", "attributes")]
+DESCRIBED = [name for name in METHODS if name in ZERO_SHOT_METHODS or "vectors" in _CLASSES[name].classes_from]
 FOR_IMAGES = [
     name
     for name in METHODS

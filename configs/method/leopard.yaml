@@ -1,6 +1,7 @@
 # LEOPARD: generate a softmax for the task's classes, then fine-tune at learned rates; made for text
 _target_: fewshot.methods.optimization.leopard.Leopard
 warp: false               # the feed-forward blocks and the projection learn only across tasks
+start: generator          # or class_means: the generator and the projection start as the identity
 hidden: 384               # of the projection and of the generator
 size: 256                 # of the projected features
 inner_steps: 7

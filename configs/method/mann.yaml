@@ -2,6 +2,7 @@
 # MANN: an LSTM with an external memory learns from a stream of examples (fixed way)
 method:
   _target_: fewshot.methods.memory.mann.MANN
+  addressing: least_used  # or ntm, as the Neural Turing Machine; or none, for the LSTM alone
   units: 200              # of the LSTM
   rows: 128               # of the memory
   row_size: 40

@@ -32,3 +32,9 @@ class Conv2(Backbone):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.feature_map(inputs).flatten(1)
+
+
+class NoInputs(Pixels):
+    """A policy sees only its own rewards."""
+
+    modality = "bandits"

@@ -112,6 +112,7 @@ class EvalSettings:
     sampler: str | None = None
     export: Path | None = None
     episodes_from: Path | None = None
+    protocol: Literal["joint", "open_set", "clustering", "calibrated_stacking"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

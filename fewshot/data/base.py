@@ -25,6 +25,8 @@ class Dataset:
     is_benchmark: ClassVar[bool] = False
     # Whether it never has anything to train on, so that `train` only tests.
     only_tests: ClassVar[bool] = False
+    # Whether its tasks are played for rewards, and not classified.
+    gives_rewards: ClassVar[bool] = False
     # The benchmark whose fixed tasks it is tested on, in place of random episodes.
     task_benchmark: ClassVar[str | None] = None
     # The options, besides `image_size`, that only `preprocessing` reads.

@@ -3,12 +3,9 @@
 import numpy as np
 import torch
 
-from fewshot import ranks
-from fewshot.data.batching import chunked
 from fewshot.data.loader import Loader
 from fewshot.data.split import Split
-from fewshot.engine.progress import Progress
-from fewshot.engine.signals import stop_if_asked
+from fewshot.engine.whole_set import embed_examples
 from fewshot.methods.base import EmbeddingMethod, Method
 
 
@@ -20,10 +17,4 @@ def show_base_classes(method: Method, loader: Loader, split: Split | None) -> No
     examples = np.flatnonzero(
         (split.starts + split.sizes)[split.labels] - np.arange(len(split)) <= method.base_examples
     )
-    parts = []
-    with Progress("base features", "example", len(examples)) as progress:
-        for batch in chunked(range(len(examples)), loader.batching.examples_to_embed()):
-            ranks.on_all(stop_if_asked)
-            parts.append(method.eval().embed(loader.inputs(split, examples[batch.start : batch.stop])))
-            progress.reach(batch.stop)
-    method.study_base_classes(torch.cat(parts), loader.tensor(split.labels[examples]))
+    method.study_base_classes(embed_examples(method, loader, split, examples), loader.tensor(split.labels[examples]))

@@ -14,6 +14,7 @@ from fewshot.data.episode import Episode
 from fewshot.data.loader import Loader
 from fewshot.data.split import Split
 from fewshot.engine.calibration import calibration_sums, nll_and_ece
+from fewshot.engine.progress import Progress
 from fewshot.engine.scores import SplitScore, is_undefined
 from fewshot.engine.signals import stop_if_asked
 from fewshot.errors import RunError
@@ -40,12 +41,20 @@ class Embedded:
     split: Split
     features: Tensor
 
+    def logits(self, vectors: np.ndarray) -> Tensor:
+        return _logits(self.method, self.features, len(vectors), vectors)
+
     def score(
-        self, split_name: str, task: str, candidates: Sequence[str], vectors: np.ndarray | None = None
+        self,
+        split_name: str,
+        task: str,
+        candidates: Sequence[str],
+        vectors: np.ndarray | None = None,
+        offsets: Tensor | float = 0,
     ) -> WholeSetScore:
         """In place of an episode, an interval counts each image; or, with class `vectors`, each class."""
         split = self.split
-        logits = _logits(self.method, self.features, len(candidates), vectors)
+        logits = _logits(self.method, self.features, len(candidates), vectors) + offsets
         answers, confidences = logits.argmax(-1).numpy(), logits.softmax(-1).amax(-1).numpy()
         places = {name: place for place, name in enumerate(candidates)}
         labels = torch.tensor([places.get(name, -1) for name in split.classes])[split.labels]
@@ -65,14 +74,20 @@ class Embedded:
         )
 
 
-@torch.no_grad()
 def embed_split(method: Method, loader: Loader, split: Split) -> Embedded:
     assert isinstance(method, EmbeddingMethod)
+    return Embedded(method, split, embed_examples(method, loader, split, np.arange(len(split))))
+
+
+@torch.no_grad()
+def embed_examples(method: EmbeddingMethod, loader: Loader, split: Split, examples: np.ndarray) -> Tensor:
     parts = []
-    for batch in chunked(range(len(split)), loader.batching.examples_to_embed()):
-        ranks.on_all(stop_if_asked)
-        parts.append(method.eval().embed(loader.inputs(split, np.array(batch))))
-    return Embedded(method, split, torch.cat(parts))
+    with Progress(f"{split.name} features", "example", len(examples)) as progress:
+        for batch in chunked(range(len(examples)), loader.batching.examples_to_embed()):
+            ranks.on_all(stop_if_asked)
+            parts.append(method.eval().embed(loader.inputs(split, examples[batch.start : batch.stop])))
+            progress.reach(batch.stop)
+    return torch.cat(parts)
 
 
 @torch.no_grad()

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -12,8 +13,10 @@ from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
 
 # What tells a method the classes at test: a support set; `episode.class_vectors`, of any kind or attributes from 0
-# to 1; both; or nothing, as they are those of training. All but the first need an `EmbeddingMethod`.
-ClassesFrom = Literal["support", "vectors", "attributes", "support and vectors", "training"]
+# to 1; both; or nothing, as they are those of training. All but the first need an `EmbeddingMethod`. A `Policy` has
+# rewards in their place.
+ClassesFrom = Literal["support", "vectors", "attributes", "support and vectors", "training", "rewards"]
+TrainsOn = Literal["episodes", "support_sets", "examples", "unlabelled", "nothing"]
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,12 @@ class Method(nn.Module, ABC):
 
     # Episodes; episodes without queries; plain labelled batches, as episodes without support; plain batches as
     # `episode.unlabelled`; or nothing. With source=, all of these come from the source.
-    trains_on: Literal["episodes", "support_sets", "examples", "unlabelled", "nothing"] = "episodes"
+    trains_on: TrainsOn = "episodes"
     # A batch of the target beside each plain batch: as `episode.unlabelled`, or labelled as its support.
     from_target: ClassVar[Literal["unlabelled", "examples"] | None] = None
     classes_from: ClassVar[ClassesFrom] = "support"
+    # Whether a backbone that comes from another run is frozen, unless `backbone.trained_blocks` says otherwise.
+    freezes_parent: ClassVar[bool] = False
     # Whether it must see the inputs themselves, even where a frozen backbone's features are at hand.
     needs_inputs = False
     # Whether `Setup` and `embed` give feature maps in place of vectors. Read from the class, before it is built.
@@ -123,6 +128,15 @@ class EmbeddingMethod(Method):
     def study_base_classes(self, features: Tensor, labels: Tensor) -> None:
         """Called before each validation and after training, with the examples class by class. Keep it in buffers."""
 
+    def classify_with_base_classes(self, episode: Episode, base_means: Tensor) -> Tensor:
+        """[tasks, queries, way + base classes]. Here, each base class's mean feature is its one support example."""
+        labels = episode.way + torch.arange(len(base_means), device=base_means.device)
+        support = torch.cat([episode.support, base_means.expand(episode.tasks, *base_means.shape)], 1)
+        labels = torch.cat([episode.support_labels, labels.expand(episode.tasks, -1)], 1)
+        return self.classify(
+            replace(episode, support=support, support_labels=labels, way=episode.way + len(base_means))
+        )
+
     def forward(self, episode: Episode) -> Tensor:
         return self.classify(episode.embedded(self.embed))
 
@@ -133,3 +147,42 @@ class StreamMethod(EmbeddingMethod):
     @abstractmethod
     def classify_stream(self, episode: Episode) -> Tensor:
         """Logits for the support examples, [tasks, supports, way], each knowing only the labels before its own."""
+
+
+class Optimiser(EmbeddingMethod):
+    """A method that trains a network on the support set, and is judged by how fast the loss falls."""
+
+    @abstractmethod
+    def training_losses(self, episode: Episode) -> Tensor:
+        """[tasks, steps], for an episode of features."""
+
+
+class Policy(Method):
+    """Plays bandits. An episode's support is [tasks, arms, pulls]: the chances of a reward, hidden from `choose`."""
+
+    classes_from = "rewards"
+    trains_on: TrainsOn = "support_sets"
+
+    @abstractmethod
+    def choose(self, last: Tensor, pulls_left: int, state: Any) -> tuple[Tensor, Any]:
+        """The next arm of each task, and a new state. That is None at first.
+
+        `last` is [tasks, 2, arms]: the last arm as a one-hot row, and that row times its reward.
+        """
+
+    def forward(self, episode: Episode) -> Tensor:
+        """The arms that it pulls, as [tasks, pulls]."""
+        return self.play(episode.support)[0]
+
+    def play(self, chances: Tensor) -> tuple[Tensor, Tensor, Any]:
+        """The arms and their rewards, each [tasks, pulls], and the last state."""
+        tasks, arms, pulls = chances.shape
+        outcomes = (torch.rand_like(chances) < chances).to(chances.dtype)  # drawn first, so the same for any policy
+        last, state, pulled, rewards = chances.new_zeros(tasks, 2, arms), None, [], []
+        for pull in range(pulls):
+            arm, state = self.choose(last, pulls - pull, state)
+            one_hot = F.one_hot(arm, arms).to(chances.dtype)
+            last = torch.stack([one_hot, one_hot * outcomes[..., pull]], 1)
+            pulled.append(arm)
+            rewards.append(last[:, 1].sum(-1))
+        return torch.stack(pulled, 1), torch.stack(rewards, 1), state

@@ -1,13 +1,14 @@
-"""Images and text. Outside this package, nothing asks which of the two it is handling."""
+"""Images, text and bandits. Outside this package, nothing asks which of them it is handling."""
 
 from fewshot.backbones.base import Backbone
 from fewshot.data.base import Dataset
+from fewshot.modalities.bandits import Arms
 from fewshot.modalities.base import Modality
 from fewshot.modalities.images import Images
 from fewshot.modalities.reader import ColumnNames
 from fewshot.modalities.text import Text
 
-_BY_NAME: dict[str, type[Modality]] = {"images": Images, "text": Text}
+_BY_NAME: dict[str, type[Modality]] = {"images": Images, "text": Text, "bandits": Arms}
 
 
 def modality_of(part: Dataset | type[Backbone]) -> type[Modality]:

@@ -32,14 +32,14 @@ class Modality(ABC):
     def __init__(self, backbone: Backbone, dataset: Dataset, earlier: DataRecord | None) -> None: ...
 
     @staticmethod
-    @abstractmethod
     def holds(given: Any, names: ColumnNames) -> bool:
         """Whether a user's inputs, once `opened`, are of this kind."""
+        return False
 
     @staticmethod
-    @abstractmethod
     def usual_backbone(name: str | None) -> list[str]:
         """The overrides for a good pretrained backbone, or for the one that `backbone.name` alone stands for."""
+        return []
 
     @staticmethod
     @abstractmethod

@@ -44,6 +44,17 @@ class Leakage:
             return None
         return earlier.record.met_earlier if earlier.data_fingerprint == self.data.fingerprint else earlier.record.seen
 
+    @property
+    def held_out(self) -> int:
+        """How many of each base class's first examples no weights have trained on."""
+        model, train = self.model, self.data.splits.get("train")
+        counts = [int(train.sizes.min()) // 2 if train else 0]
+        if not model.checkpoint and model.settings.train.steps and model.method.trains_on != "nothing":
+            counts.append(model.settings.train.held_out)
+        if model.earlier and not self.is_other_domain:
+            counts.append(model.earlier.held_out * (model.earlier.data_fingerprint == self.data.fingerprint))
+        return min(counts)
+
     def data_record(self) -> DataRecord:
         """For a training run to store, so that later jobs can tell what its weights have seen."""
         data = self.data
@@ -56,6 +67,7 @@ class Leakage:
             train=seen.get("train", Seen()) | seen.get("target", Seen()),
             val=seen.get("val"),
             test=seen.get("test"),
+            held_out=self.held_out,
             met_earlier=self.seen_in_other_data,
         )
 
@@ -81,7 +93,8 @@ class Leakage:
             yield f"Transfer from {source}."
         elif is_meant_for_a_source and not self.is_other_domain:
             yield "With no source=, the weights were trained on labelled images of the target alone."
-        if method.from_target == "unlabelled" and method.backbone.is_frozen:
+        adapts_its_head = getattr(method, "base_examples", 0)
+        if method.from_target == "unlabelled" and method.backbone.is_frozen and not adapts_its_head:
             yield "Warning: the backbone is frozen, so nothing has adapted to the target."
         original = self.data.dataset.made_from
         trained_on = {earlier.dataset, earlier.source} - {None} if earlier else set()

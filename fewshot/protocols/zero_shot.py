@@ -3,9 +3,10 @@
 In those, an interval or a paired gap counts each class in place of each episode.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from fewshot.config.schema import Settings
@@ -13,7 +14,8 @@ from fewshot.data.base import Data, Dataset
 from fewshot.data.sampling import EpisodeSpec
 from fewshot.data.split import Split
 from fewshot.engine.scores import Score
-from fewshot.engine.whole_set import embed_split
+from fewshot.engine.whole_set import Embedded, embed_split
+from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 from fewshot.methods.base import Method
 from fewshot.modalities.base import Modality
@@ -59,18 +61,35 @@ class ZeroShot(DescribedEpisodes):
         among_unseen = embedded.score(name, "unseen", unseen.classes, unseen.class_vectors)
         if not self._has_generalised_test(unseen):
             return [among_unseen]
-        train, seen = self.split("train"), self.split("seen")
-        assert train.class_vectors is not None and unseen.class_vectors is not None
-        names, vectors = [*train.classes, *unseen.classes], np.vstack([train.class_vectors, unseen.class_vectors])
-        of_seen = embed_split(self.method, self.loader, seen).score(name, "generalised seen", names, vectors)
-        of_unseen = embedded.score(name, "generalised unseen", names, vectors)
+        seen = embed_split(self.method, self.loader, self.split("seen"))
+        return [among_unseen, *self._generalised(name, seen, embedded)]
+
+    def _generalised(self, name: str, seen: Embedded, unseen: Embedded) -> list[Score]:
+        return self._harmonic("generalised", name, seen, unseen, 0)
+
+    def _harmonic(self, kind: str, name: str, seen: Embedded, unseen: Embedded, handicap: float) -> list[Score]:
+        """`handicap` is subtracted from the seen classes' scores."""
+        train = self.split("train")
+        names, vectors = [*train.classes, *unseen.split.classes], self._vectors_beside(unseen.split)
+        offsets = -handicap * (torch.arange(len(names)) < len(train.classes))
+        of_seen = seen.score(name, f"{kind} seen", names, vectors, offsets)
+        of_unseen = unseen.score(name, f"{kind} unseen", names, vectors, offsets)
         harmonic_mean = Score(
             split_name=name,
-            condition={**of_seen.condition, "task": "generalised harmonic mean", "query": len(seen) + len(unseen)},
+            condition={
+                **of_seen.condition,
+                "task": f"{kind} harmonic mean",
+                "query": len(seen.split) + len(unseen.split),
+            },
             accuracies=harmonic_mean_by_member(of_seen.accuracies, of_unseen.accuracies),
             episodes_id=fingerprint([of_seen.episodes_id, of_unseen.episodes_id]),
         )
-        return [among_unseen, of_seen, of_unseen, harmonic_mean]
+        return [of_seen, of_unseen, harmonic_mean]
+
+    def _vectors_beside(self, unseen: Split) -> np.ndarray:
+        seen = self.split("train").class_vectors
+        assert seen is not None and unseen.class_vectors is not None
+        return np.vstack([seen, unseen.class_vectors])
 
     def _has_generalised_test(self, unseen: Split) -> bool:
         """Only where the held-out images of the seen classes really are new to the weights."""
@@ -82,6 +101,50 @@ class ZeroShot(DescribedEpisodes):
         if self.model.checkpoint and earlier:
             return tuple(self.split("train").classes) == earlier.record.train.classes
         return True
+
+
+class CalibratedStacking(ZeroShot):
+    """Seen classes nearly always win, so a constant is taken off their scores (Chao et al. 2016, arXiv 1605.04253).
+
+    It is chosen on the validation classes and a quarter of the seen classes' held-out images. The rest are tested.
+    """
+
+    def tester(self) -> Callable[[], Sequence[Score]]:
+        self.split("val")
+        return super().tester()
+
+    def _generalised(self, name: str, seen: Embedded, unseen: Embedded) -> list[Score]:
+        split = seen.split
+        is_for_choosing = (np.arange(len(split)) - split.starts[split.labels]) % 4 == 1
+        for_choosing, for_testing = (
+            Embedded(seen.method, split.part(split.name, kept), seen.features[kept])
+            for kept in (is_for_choosing, ~is_for_choosing)
+        )
+        if not for_choosing.split:
+            raise UsageError("eval.protocol=calibrated_stacking needs base classes of 10 or more examples.")
+        handicap = self._best_handicap(for_choosing, embed_split(self.method, self.loader, self.split("val")))
+        return [
+            *super()._generalised(name, seen, unseen),
+            *self._harmonic("calibrated", name, for_testing, unseen, handicap),
+        ]
+
+    def _best_handicap(self, seen: Embedded, unseen: Embedded) -> float:
+        """An example is named rightly if it is within its own side, and that side wins."""
+        sides, seen_classes = [], self.split("train").classes
+        for side, (embedded, names) in enumerate([(seen, seen_classes), (unseen, unseen.split.classes)]):
+            best = [
+                part.max(1)
+                for part in embedded.logits(self._vectors_beside(unseen.split)).tensor_split([len(seen_classes)], 1)
+            ]
+            split = embedded.split
+            is_right = np.array(names)[best[side].indices] == np.array(split.classes)[split.labels]
+            sides.append(
+                ((best[0].values - best[1].values).numpy(), is_right / split.sizes[split.labels] / len(split.classes))
+            )
+        (seen_leads, seen_shares), (unseen_leads, unseen_shares) = sides
+        candidates = np.quantile(np.concatenate([seen_leads, unseen_leads]), np.linspace(0, 1, 201))[:, None]
+        one, other = (seen_leads >= candidates) @ seen_shares, (unseen_leads < candidates) @ unseen_shares
+        return float(candidates[np.argmax(one * other / (one + other + 1e-12)), 0])
 
 
 def _with_seen_held_out(train: Split) -> dict[str, Split]:

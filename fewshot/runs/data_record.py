@@ -59,6 +59,7 @@ class DataRecord:
     source_shape: tuple[Count, ...] | None = None
     vector_size: Size = 0
     vector_space: str | None = None
+    held_out: Size | None = None  # see `Leakage`
 
     @property
     def setup_fields(self) -> SetupFields:

@@ -19,6 +19,8 @@ _LATER_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "fewshot.backbones.resnet12.ResNet12": {"dropout": 0, "drop_block": 5},
     "fewshot.backbones.timm_model.Timm": {"pretrained": True},
+    "fewshot.methods.memory.mann.MANN": {"addressing": "least_used"},
+    "fewshot.methods.optimization.leopard.Leopard": {"start": "generator"},
     "fewshot.methods.optimization.r2d2.R2D2": {"penalty_per_example": False},
     "fewshot.methods.optimization.reptile.Reptile": {"inner_reduction": "mean"},
 }
@@ -32,7 +34,7 @@ _LATER_KEYS |= {"train.cuda_graph": False, "train.held_out": 0, "augment.zoom": 
 _LATER_KEYS |= {"optimizer.nesterov": False, "optimizer.decay_vectors": True, "optimizer.rates": None}
 _LATER_KEYS |= {"episode.sampler": "balanced", "episode.concentration": 2, "episode.unlabelled": 0}
 _LATER_KEYS |= {"episode.distractors": 0, "eval.sampler": None, "eval.export": None, "eval.episodes_from": None}
-_LATER_KEYS |= {"schedule.milestones": None, "backbone.weights": None, "tracker": None}
+_LATER_KEYS |= {"schedule.milestones": None, "backbone.weights": None, "tracker": None, "eval.protocol": None}
 _LATER_NOTES = re.compile(
     r"are cut at \d+ tokens|has only \d+ test sentences|^(Warning: the p|P)retrained weights|^No step of training"
 )

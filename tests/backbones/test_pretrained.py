@@ -21,8 +21,8 @@ from fewshot.backbones.timm_model import Timm, saw_imagenet
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
 from tests.backbones.made_up import MODELS
 from tests.support import (
+    DESCRIBED,
     METHODS,
-    ZERO_SHOT_METHODS,
     checkpoint_of,
     coloured_classes,
     experiment_of,
@@ -83,7 +83,7 @@ def test_every_method_trains_just_what_is_not_frozen(on, method, name, use):
         "class,a,b,c,d\n" + "".join(f"class{n},{','.join(f'{n + 1:04b}')}\n" for n in range(10))
     )
     words = [*overrides_of(method, brief=True), f"backbone.{use}", "episode.train_shot=2"]
-    words += ["class_vectors.attributes=traits.csv"] if method in (*ZERO_SHOT_METHODS, "tip_adapter") else []
+    words += ["class_vectors.attributes=traits.csv"] if method in DESCRIBED else []
     words += [f"backbone.image_size={2 * size}"] if (size := needs_of(method).image_size) else []
     experiment = experiment_of(*on(name), *words)
     backbone, split = experiment.method.backbone, experiment.data.splits["test"]

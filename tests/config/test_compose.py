@@ -9,13 +9,13 @@ from fewshot.data.base import Dataset
 from fewshot.data.dataset import ImageDataset
 from fewshot.methods.base import Method, Setup
 from results_table import table_experiments
-from tests.support import METHODS, ROOT, SAME_CLASS_METHODS, ZERO_SHOT_METHODS, Unchanged, settings_of
+from tests.support import DESCRIBED, METHODS, ROOT, SAME_CLASS_METHODS, Unchanged, settings_of
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dataset", ["omniglot", "cifar_fs", "mini_imagenet"])
 @pytest.mark.parametrize(
-    "method", sorted({*METHODS} - {"leopard", "tip_adapter", *ZERO_SHOT_METHODS, *SAME_CLASS_METHODS})
+    "method", sorted({*METHODS} - {"leopard", "learned_optimizer", *DESCRIBED, *SAME_CLASS_METHODS})
 )
 def test_every_few_shot_method_for_images_has_a_valid_recipe_for_each_benchmark(method, dataset):
     assert Catalog().recipe(dataset, method) != "general"

@@ -8,13 +8,13 @@ import pytest
 from fewshot.config.catalog import Catalog
 from fewshot.data.dataset import load
 from fewshot.engine.step import Step
-from tests.support import METHODS, ZERO_SHOT_METHODS, experiment_of
+from tests.support import DESCRIBED, METHODS, experiment_of
 
 PAIRS = [
     (dataset, method)
     for dataset in ("omniglot", "cifar_fs", "mini_imagenet")
     for method in METHODS
-    if Catalog().recipe(dataset, method) != "general" and method not in (*ZERO_SHOT_METHODS, "tip_adapter")
+    if Catalog().recipe(dataset, method) != "general" and method not in DESCRIBED
 ]
 # On the small benchmarks, which CI has, a recipe that several methods share is tried with the one that it is named for.
 RECIPES = [

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from fewshot.methods.base import Setup
 from fewshot.methods.memory.base import neighbour_loss
-from fewshot.methods.memory.mann import MANN
+from fewshot.methods.memory.mann import MANN, addressed
 from fewshot.methods.memory.metanet import MetaNet
 from fewshot.methods.memory.snail import SNAIL, Attention
 from tests.methods.plain import assert_gradient_matches_finite_differences, encoded, tasks_of, torchs_cell
@@ -138,3 +138,21 @@ def test_the_warm_up_fades_and_then_leaves_the_papers_loss(cls, progress):
     features = episode.embedded(method.embed)
     added = method.loss(episode, labels) - method.loss_on_features(features, labels)
     assert_close(added, {0.1: 0.75, 0.5: 0}[progress] * neighbour_loss(features, labels))
+
+
+def test_the_neural_turing_machine_blends_shifts_and_sharpens():
+    likeness, earlier = torch.tensor([0, math.log(3), -torch.inf, -torch.inf]), torch.tensor([0.0, 0, 0, 1])
+    # Content gives (1, 3, 0, 0) / 4. Half and half with the earlier weights, moved on by one row, and squared:
+    controls = torch.tensor([0, 0, -99, -99, 0, math.log(math.e - 1)])
+    assert_close(addressed(likeness, controls, earlier), [16 / 26, 1 / 26, 9 / 26, 0])
+
+
+def test_the_neural_turing_machine_starts_by_writing_row_after_row_and_the_control_is_an_lstm():
+    (episode, _), setup = random_episode(4, tasks=1, shot=1), Setup((4,), 3, 3)
+    state = MANN(Unchanged(), setup, addressing="ntm", rows=8, heads=1).double()._run(episode)[1]
+    assert state.usage.argmax() == 3 and set(state.memory[0].norm(dim=-1).topk(3).indices.tolist()) == {1, 2, 3}
+    plain, state, logits = built(MANN, addressing="none"), None, []
+    for step, example in enumerate(episode.support[0]):
+        label = F.one_hot(episode.support_labels[0, step - 1], 3) * (step > 0)
+        logits.append(plain.head((state := plain.controller(torch.cat([example, label]), state))[0]))
+    assert_close(plain.classify_stream(episode)[0], torch.stack(logits))

@@ -12,6 +12,7 @@ from fewshot.backbones.small import Conv2
 from fewshot.config.schema import ScheduleSettings
 from fewshot.data.episode import Episode
 from fewshot.engine.optimization import rate_factor
+from fewshot.methods import SubspaceAlignment
 from fewshot.methods.base import Setup
 from fewshot.methods.transfer.base import untrained_weights
 from fewshot.methods.transfer.conservative import Conservative
@@ -184,3 +185,23 @@ def test_the_autoencoder_must_give_back_the_pixels_that_it_did_not_see():
     loss = method.loss(Episode(images[:, :0], NO_LABELS, images[:, :0], 4, unlabelled=images), NO_LABELS)
     assert (seen[1] - images[0]).abs().mean() > 0.1
     assert_close(loss, (method.decoder(seen[1].flatten(1)) - images[0].flatten(1)).square().mean())
+
+
+def test_subspace_alignment_follows_its_formula_and_undoes_a_shift():
+    labels = torch.arange(3).repeat_interleave(40)
+    source = torch.randn(120, 5).double() + 4 * torch.eye(5)[labels]
+    target = 3 * (torch.randn(120, 5).double() + 4 * torch.eye(5)[labels]) + 20 * torch.eye(5)[0]
+    batch, accuracies = Episode(source[None, :0], labels[None, :0], source[None], 3, unlabelled=target[None]), []
+    for aligned in (False, True):
+        method = SubspaceAlignment(Unchanged(), Setup((5,), 3, 3), size=2, aligned=aligned).double()
+        method.loss(batch, labels[None])
+        method.study_base_classes(source, labels)
+        logits = method.classify(replace(batch, query=target[None]))[0]
+        accuracies.append((logits.argmax(-1) == labels).double().mean())
+    assert accuracies[0] < 0.6 and accuracies[1] > 0.9
+    rows = [(x - x.mean(0)) / (x.std(0, correction=0) + x.std(0, correction=0).mean() / 10) for x in (source, target)]
+    own, other = (torch.linalg.eigh(x.T @ x).eigenvectors[:, -2:] for x in rows)
+    fitted = torch.linalg.lstsq(
+        F.pad(rows[0] @ own @ own.T @ other, (0, 1), value=1), F.one_hot(labels).double()
+    ).solution
+    torch.testing.assert_close(logits, F.pad(rows[1] @ other, (0, 1), value=1) @ fitted, atol=5e-3, rtol=0)

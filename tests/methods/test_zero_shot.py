@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from fewshot.data.episode import Episode
+from fewshot.methods import ALE, OutputCodes
 from fewshot.methods.base import Setup
 from fewshot.methods.zero_shot.attributes import Attributes
 from fewshot.methods.zero_shot.conse import ConSE
@@ -57,3 +58,21 @@ def test_conse_by_hand():
         method, loss = after_a_batch(ConSE, logits, CROSS, [2], top=top)
         assert_close(loss(), -math.log(0.2))
         assert_close(method(episode_of(logits, [[2, 0], [0, 3]])), [[mixed]])
+
+
+def test_ale_weights_the_hinge_by_the_rank():
+    # At length 10 the scores are 10 * (0.6, 0.8, -0.6, -0.8). Two wrong classes come within 1 of the third.
+    method = ALE(Unchanged(), Setup((2,), way=2, train_classes=4, vector_size=2)).double()
+    torch.nn.init.eye_(method.compatibility.weight)
+    assert_close(method.loss(episode_of([[3, 4]], CROSS), torch.tensor([[2]])), (1 + 1 / 2) * (13 + 15) / 2)
+
+
+def test_output_codes_are_at_rest_at_the_closed_form_of_ridge_regression():
+    features, labels = torch.nn.functional.normalize(torch.randn(12, 2).double()), [0, 1, 2, 3] * 3
+    method, loss = after_a_batch(OutputCodes, features.tolist(), CROSS, labels, penalty=0.1)
+    centred = features - features.mean(0)
+    weight = torch.linalg.solve(
+        centred.T @ centred + 1.2 * torch.eye(2), centred.T @ torch.tensor(CROSS).double()[labels]
+    ).T
+    method.regression.weight.data, method.regression.bias.data = weight, -weight @ features.mean(0)
+    assert max(each.abs().max() for each in torch.autograd.grad(loss(), list(method.parameters()))) < 1e-7

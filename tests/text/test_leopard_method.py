@@ -110,3 +110,14 @@ def test_one_model_takes_tasks_of_two_three_and_four_classes_and_shows_its_rates
     rates = {tag: events.Scalars(tag)[-1].value for tag in events.Tags()["scalars"] if tag.startswith("inner_rate/")}
     assert [tag.partition("/")[2] for tag in rates] == ["block0", "block1", "block2", "softmax"]
     assert all(rate == pytest.approx(0.1, abs=1e-3) and rate != pytest.approx(0.1) for rate in rates.values())
+
+
+def test_started_as_class_means_it_answers_as_they_do_and_its_generator_still_learns(on):
+    method, episode, labels = task_of(
+        on, "method.start=class_means", "method.test_inner_steps=0", "method.test_batch_shots=3"
+    )
+    support, query = (F.normalize(method.backbone(each[0])) for each in (episode.support, episode.query))
+    means = F.normalize(episode.membership()[0].T.double() @ support)
+    torch.testing.assert_close(method(episode)[0], 25 * query @ means.T)
+    method.loss(episode, labels).backward()
+    assert method.generator[-1].weight.grad.any() and method.projection[-1].weight.grad.any()

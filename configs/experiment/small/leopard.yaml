@@ -1,6 +1,6 @@
 # @package _global_
-# Our own, for a CPU: small tasks, few steps, and rates to match.
-method: {hidden: 128, size: 64, inner_steps: 2, inner_lr: 0.05, batch_shots: 4, test_inner_steps: 20}
+# Our own, for a CPU: small tasks, few steps, and a head that starts as class means.
+method: {start: class_means, hidden: 128, inner_steps: 2, inner_lr: 0.01, batch_shots: 4, test_inner_steps: 20, test_batch_shots: 16}
 episode: {train_shot: 8, train_query: 4}
-train: {steps: 800, tasks_per_step: 2, val_every: 400}
-optimizer: {lr: 1e-3}
+train: {steps: 300, tasks_per_step: 2, val_every: 300}
+optimizer: {lr: 1e-4}

@@ -34,11 +34,18 @@ class Triplet(EmbeddingMethod):
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         features = episode.embedded(self.embed)
         distances = squared_distances(features.query, features.support)
-        same = same_class(episode, query_labels)
-        # With the negatives sorted, those that break a positive's margin are the first ones. So the triplets are
-        # summed without being listed, at any shots.
-        negatives = distances.masked_fill(same, _FAR + self.margin).sort(-1).values
-        limits = distances + self.margin
-        breaking = torch.searchsorted(negatives.detach(), limits.detach()) * same
-        hinges = breaking * limits - F.pad(negatives.cumsum(-1), (1, 0)).gather(-1, breaking)
-        return (hinges.sum((1, 2)) / breaking.sum((1, 2)).clamp_min(1)).mean()
+        hinges, breaking = triplet_hinges(distances, same_class(episode, query_labels), self.margin, _FAR)
+        return (hinges / breaking.clamp_min(1)).mean()
+
+
+def triplet_hinges(
+    distances: Tensor, same: Tensor, margin: Tensor | float, far: Tensor | float
+) -> tuple[Tensor, Tensor]:
+    """For each task: the sum of max(0, d+ + margin - d-), and how many are above 0. No distance reaches `far`."""
+    # With the negatives sorted, those that break a positive's margin are the first ones. So the triplets are
+    # summed without being listed, at any shots.
+    negatives = distances.where(~same, far + margin).sort(-1).values
+    limits = distances + margin
+    breaking = torch.searchsorted(negatives.detach(), limits.detach()) * same
+    hinges = breaking * limits - F.pad(negatives.cumsum(-1), (1, 0)).gather(-1, breaking)
+    return hinges.sum((1, 2)), breaking.sum((1, 2))

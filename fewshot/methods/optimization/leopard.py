@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +19,7 @@ Batch = tuple[Tensor, Tensor, Tensor]  # examples, their labels, and their weigh
 _RATE_LIMITS = 1e-8, 1.0
 _STEPS_BETWEEN_LOSSES = 3
 _WARMUP_AT_TEST = 0.1
+_LENGTH, _RESIDUAL = 5.0, 0.1  # with start=class_means
 
 
 class Leopard(Method):
@@ -31,6 +33,9 @@ class Leopard(Method):
     With `warp`, h and a transformer's feed-forward blocks stay fixed within a task, and learn only across tasks.
     The queries are then scored after every third step s and after the last, with weights in proportion to 2^s.
     At test the rates rise from 0 over the first tenth of the steps, and then fall to 0.
+
+    `start=class_means` departs from the paper, whose head starts at chance. h and g then add their output, at first
+    zero, to z at unit length, and w has a fixed length, so an untrained model is the nearest class mean by cosine.
 
     Departures: a batch has equally many examples of each class, and batches recur in one order. Dropout is off at
     test. z is the backbone's output, without BERT's pooler. On images, batch norm uses each batch's own statistics.
@@ -54,14 +59,20 @@ class Leopard(Method):
         test_epochs: Natural = 150,
         test_batch_shots: Count = 4,
         test_rate_factor: Positive = 1.0,
+        start: Literal["generator", "class_means"] = "generator",
     ) -> None:
         super().__init__(backbone, setup)
         use_task_norms(backbone, keep=backbone.frozen_modules)
         self.transductive = any(isinstance(module, TaskNorm) for module in backbone.modules())
+        self.starts_as_class_means = start == "class_means"
+        size = setup.features if self.starts_as_class_means else size
         self.projection, self.generator = (
             nn.Sequential(nn.Linear(setup.features, hidden), nn.Tanh(), nn.Linear(hidden, outputs))
             for outputs in (size, size + 1)
         )
+        if self.starts_as_class_means:
+            for parameter in (*self.projection[-1].parameters(), *self.generator[-1].parameters()):
+                nn.init.zeros_(parameter)
         self.warp, self.inner_steps, self.batch_shots = warp, inner_steps, batch_shots
         self.test_steps, self.test_epochs = test_inner_steps, test_epochs
         self.test_batch_shots, self.test_rate_factor = test_batch_shots, test_rate_factor
@@ -69,7 +80,8 @@ class Leopard(Method):
         self.rates = nn.Parameter(torch.full((len(self.layers),), inner_lr))
 
     def idle_options(self) -> dict[str, str]:
-        return {} if self.test_steps is None else {"test_epochs": "method.test_inner_steps is set"}
+        idle = {"size": "method.start is class_means"} if self.starts_as_class_means else {}
+        return idle | ({} if self.test_steps is None else {"test_epochs": "method.test_inner_steps is set"})
 
     def tracked_values(self) -> dict[str, float]:
         rates = self._limited_rates().tolist()
@@ -112,9 +124,14 @@ class Leopard(Method):
     def start(self, batch: Batch, way: int) -> Parameters:
         """All that the inner loop moves."""
         examples, labels, _ = batch
-        generated, own = self.generator(run_with(self.backbone, {}, examples)), trainable(self)
+        features, own = run_with(self.backbone, {}, examples), trainable(self)
+        generated = self.generator(features)
+        if self.starts_as_class_means:
+            generated = F.pad(F.normalize(features, dim=-1), (0, 1)) + _RESIDUAL * generated
         members = (labels == torch.arange(way, device=labels.device)[:, None]).to(generated.dtype)
         own["softmax"] = members @ generated / members.sum(-1, keepdim=True).clamp_min(1)
+        if self.starts_as_class_means:
+            own["softmax"] = _LENGTH * F.normalize(own["softmax"], dim=-1)
         return {name: own[name] for names in self.layers.values() for name in names}
 
     def adapted(
@@ -128,7 +145,10 @@ class Leopard(Method):
         return adapt(self._cross_entropy, parameters, in_turn, LearnedRates(rates), state=steps.start, clip=1.0)[0]
 
     def logits(self, parameters: Parameters, inputs: Tensor) -> Tensor:
-        features = run_parts(self, ("backbone", "projection"), parameters, inputs)
+        own = run_parts(self, ["backbone"], parameters, inputs)
+        features = run_parts(self, ["projection"], parameters, own)
+        if self.starts_as_class_means:
+            features = _LENGTH * F.normalize(F.normalize(own, dim=-1) + _RESIDUAL * features, dim=-1)
         return F.linear(features, parameters["softmax"][:, :-1], parameters["softmax"][:, -1])
 
     def _limited_rates(self) -> Tensor:

@@ -1,14 +1,14 @@
 import math
-from itertools import pairwise
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, NonNegative
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.parts import perceptron
 
 
 class SourceOnly(EmbeddingMethod):
@@ -20,7 +20,7 @@ class SourceOnly(EmbeddingMethod):
 
     def __init__(self, backbone: Backbone, setup: Setup, *, hidden: Count = 100) -> None:
         super().__init__(backbone, setup)
-        self.classifier = _perceptron(setup.features, hidden, hidden, setup.train_classes)
+        self.classifier = perceptron(setup.features, hidden, hidden, setup.train_classes)
 
     def classify(self, episode: Episode) -> Tensor:
         return self.classifier(episode.query)
@@ -41,7 +41,7 @@ class DANN(SourceOnly):
 
     def __init__(self, backbone: Backbone, setup: Setup, *, hidden: Count = 100, reversal: NonNegative = 1.0) -> None:
         super().__init__(backbone, setup, hidden=hidden)
-        self.domain_classifier, self.reversal = _perceptron(setup.features, hidden, 1), reversal
+        self.domain_classifier, self.reversal = perceptron(setup.features, hidden, 1), reversal
         self.register_buffer("reversal_now", torch.zeros(()), persistent=False)
 
     def before_training_step(self, progress: float) -> None:
@@ -63,8 +63,3 @@ class DANN(SourceOnly):
 def reversed_gradient(values: Tensor, factor: Tensor) -> Tensor:
     """The same values, whose gradient is multiplied by -factor."""
     return values.detach() - factor * (values - values.detach())
-
-
-def _perceptron(*sizes: int) -> nn.Sequential:
-    layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])

@@ -1,0 +1,5 @@
+# @package _global_
+# The default recipe, for two cores
+defaults:
+  - override /dataset: mini_imagenet
+  - override /method: repmet

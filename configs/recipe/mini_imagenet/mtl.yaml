@@ -1,0 +1,9 @@
+# @package _global_
+# Our own, for two cores: three tasks and a hard one in each episode, and a shorter inner loop.
+defaults:
+  - /recipe/mini_imagenet/matching
+  - _self_
+
+method: {inner_steps: 10, inner_lr: 0.1}
+episode: {train_way: 15}
+optimizer: {name: adam, lr: 3e-3}

@@ -1,0 +1,1 @@
+"""Methods that make more support examples, as features."""

@@ -1,0 +1,1 @@
+"""Policies that find out which arm pays, and pull it."""
