@@ -1,7 +1,7 @@
 """Runs named experiments, and prints a Markdown table with each one's paired gap to the first.
 
-A row is an experiment. In quotes it may have keys of its own, and after `then` keys with which its run is tested again:
-'mini_imagenet_imaginary_fast then method.samples=0'.
+A row is an experiment. In quotes it may have keys of its own, and after `then` keys with which its run is tested:
+'mini_imagenet_imaginary_fast then method.samples=0'. Among values such as 0.1|1|10, validation chooses.
 
 A run is kept under outputs/, so the same command resumes it, or only reads it once it is finished.
 """
@@ -9,9 +9,13 @@ A run is kept under outputs/, so the same command resumes it, or only reads it o
 import argparse
 import sys
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
+from statistics import fmean
 
 import fewshot
+from fewshot.config.catalog import Catalog
+from fewshot.config.compose import compose_job
 from fewshot.engine.allocator import reuse_freed_memory
 from fewshot.report.comparison import Comparison
 from fewshot.report.gather import gather
@@ -45,9 +49,23 @@ def _one_configuration(name: str, folders: Sequence[Path]) -> Configuration:
 
 def _run_of(row: str, shared: Sequence[str]) -> Path:
     to_train, _, to_test = row.partition(" then ")
-    words = [word if "=" in word else f"experiment={word}" for word in to_train.split()]
-    results = fewshot.train(*shared, *words)
-    return Path((fewshot.evaluate(f"run={results['run_dir']}", *to_test.split()) if to_test else results)["run_dir"])
+    words = [*shared, *(word if "=" in word else f"experiment={word}" for word in to_train.split())]
+    folder = fewshot.train(*words)["run_dir"]
+    if not to_test:
+        return Path(folder)
+    on_validation = "eval.split=val", f"eval.episodes={compose_job(words, Catalog()).settings.train.val_episodes}"
+
+    def validated(options: Sequence[str]) -> float:
+        rows = fewshot.evaluate(f"run={folder}", *options, *on_validation)["results"]
+        # A protocol's own measure goes before the accuracy.
+        return fmean(each["accuracy"] for each in [own for own in rows if "metric" in own] or rows)
+
+    keys = [word.partition("=") for word in to_test.split()]
+    best, *others = product(*([f"{key}={value}" for value in values.split("|")] for key, _, values in keys))
+    if others:
+        best = max([best, *others], key=validated)
+        print(f"{to_train}: validation chose {' '.join(best)}", flush=True)
+    return Path(fewshot.evaluate(f"run={folder}", *best)["run_dir"])
 
 
 def main() -> None:

@@ -40,9 +40,7 @@ def test_the_delta_encoder_weights_its_errors_and_takes_its_codes_from_within_a_
     method, (episode, answers) = built(DeltaEncoder), random_episode(4, tasks=1, shot=1)
     anchors = episode.support[0, episode.support_labels[0].argsort()[answers[0]]]
     assert_close(partners(episode, answers)[0], anchors)
-    rebuilt = anchors + method.decoder(
-        torch.cat([method.encoder(torch.cat([episode.query[0], anchors], 1)), anchors], 1)
-    )
+    rebuilt = anchors + method.decoder(torch.cat([method.encoder(episode.query[0] - anchors), anchors], 1))
     errors = (rebuilt - episode.query[0]).abs()
     assert_close(
         method.generator_loss(episode, answers), (errors**2 / (errors**2).sum(1, keepdim=True) * errors).sum(1).mean()
@@ -50,8 +48,11 @@ def test_the_delta_encoder_weights_its_errors_and_takes_its_codes_from_within_a_
     base = torch.randn(3, 4).double()
     with torch.no_grad():
         method.study_base_classes(base, torch.tensor([0, 1, 1]))
-    code, example = method.encoder(base[1:].flatten()), episode.support[0, 2]
-    assert_close(method.made(episode, 2)[0, 2, 1], example + method.decoder(torch.cat([code, example])))
+    assert_close(method.deltas[0], method.encoder(base[1] - base[2]))
+    method.deltas[1] = -method.deltas[0]
+    example = episode.support[0, 2]
+    first, second = (method.decoder(torch.cat([code, example])) for code in method.deltas[:2])
+    assert_close(method.made(episode, 2)[0, 2], example + torch.stack([first - second, second - first]) / 2)
 
 
 def test_the_covariance_gap_sums_the_ten_largest_singular_values():

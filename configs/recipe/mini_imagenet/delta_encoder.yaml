@@ -1,8 +1,8 @@
 # @package _global_
-# Our own, for two cores. Validation is short, as it only picks among the last steps.
+# Our own, for two cores. The last step is kept.
 defaults:
   - /recipe/mini_imagenet/imaginary
   - _self_
 
-train: {val_episodes: 100}
+train: {val_every: 0}
 optimizer: {lr: 1e-3}

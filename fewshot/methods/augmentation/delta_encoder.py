@@ -20,8 +20,9 @@ class DeltaEncoder(Augmenting):
     y. With e its absolute errors, the loss is the sum of e * e^2 / |e|^2. At test, the codes of pairs from the base
     classes are decoded with a support example as y.
 
-    Departures: the decoder's output is added to y. The codes are a fixed 256. Nothing is chosen by query accuracy, as
-    it is in the authors' code.
+    Departures: the encoder reads x - y, and the decoder's output is added to y. What is made from one example is moved
+    so that its mean is that example, as the decoder pulls towards the base classes. All examples get the same few
+    codes. Nothing is chosen by query accuracy, as it is in the authors' code.
     """
 
     base_examples = _BASE_EXAMPLES
@@ -39,23 +40,25 @@ class DeltaEncoder(Augmenting):
         size: Count = 16,
     ) -> None:
         super().__init__(backbone, setup, samples, noise, inverse_penalty)
-        self.encoder = perceptron(2 * setup.features, hidden, size, activation=partial(nn.LeakyReLU, 0.2))
+        self.encoder = perceptron(setup.features, hidden, size, activation=partial(nn.LeakyReLU, 0.2))
         self.decoder = perceptron(size + setup.features, hidden, setup.features, activation=partial(nn.LeakyReLU, 0.2))
         self.register_buffer("deltas", torch.zeros(_KEPT_DELTAS, size))
 
     def generator_loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         anchors = partners(episode, query_labels)
-        errors = (self._decoded(self.encoder(joined(episode.query, anchors)), anchors) - episode.query).abs()
+        errors = (self._decoded(self.encoder(episode.query - anchors), anchors) - episode.query).abs()
         return (errors.pow(3).sum(-1) / errors.square().sum(-1).clamp_min(1e-12)).mean()
 
     def study_base_classes(self, features: Tensor, labels: Tensor) -> None:
         if len(firsts := (labels[:-1] == labels[1:]).nonzero()[:, 0]):
             firsts = firsts[torch.randint(len(firsts), [_KEPT_DELTAS], generator=torch.Generator().manual_seed(0))]
-            self.deltas.copy_(self.encoder(joined(features[firsts], features[firsts + 1])))
+            self.deltas.copy_(self.encoder(features[firsts] - features[firsts + 1]))
 
     def made(self, episode: Episode, each: int) -> Tensor:
-        places = torch.arange(episode.support.shape[1] * each, device=self.deltas.device) % _KEPT_DELTAS
-        return self._decoded(self.deltas[places].unflatten(0, (-1, each)), episode.support[:, :, None])
+        places = torch.arange(each, device=self.deltas.device) % _KEPT_DELTAS
+        anchors = episode.support[:, :, None]
+        made = self._decoded(self.deltas[places], anchors)
+        return made - made.mean(2, keepdim=True) + anchors
 
     def _decoded(self, deltas: Tensor, anchors: Tensor) -> Tensor:
         return anchors + self.decoder(joined(deltas, anchors))
