@@ -50,7 +50,7 @@ def export_classifier(classifier: Classifier, out: Path, overwrite: bool) -> lis
     tensors, axes = tuple(interface.example.values()), dict(enumerate(interface.free_axes))
     free = (tuple(dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for _ in tensors),)
     with _explaining_failure(name), torch.no_grad():
-        graph = _Graph(classifier, interface).requires_grad_(False)
+        graph = _Graph(classifier, interface)
         graph(*tensors)  # whatever is fitted must be so before it is traced
         program = torch.export.export(graph, tensors, dynamic_shapes=free, strict=False)
         names = {"input_names": list(interface.example), "output_names": _OUTPUTS}

@@ -56,7 +56,7 @@ def test_tip_adapter_needs_no_training_to_test_or_to_predict(model):
 def test_its_last_block_can_be_trained(model):
     coloured_classes("photos", WORDS[1:6])
     words = ("method=pmf", "method.inner_steps=1", *model[1], "backbone.trained_blocks=1")
-    backbone = fewshot.Predictor(*words)._unfitted.model.method.backbone
+    backbone = fewshot.Predictor(*words).fit(Path("photos"))._fitted().encoder.model.method.backbone
     trained = {name for name, value in backbone.named_parameters() if value.requires_grad}
     assert any("layers.1." in name for name in trained)
     assert not any("layers.0." in name or "embeddings" in name for name in trained)

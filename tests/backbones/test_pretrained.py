@@ -250,8 +250,9 @@ def test_timm_neither_makes_up_a_weight_nor_drops_one_silently(folders, caplog):
 def test_timms_own_prefixes_name_the_same_repository(prefix, monkeypatch):
     asked, create = [], timm.create_model
     monkeypatch.setattr(timm, "create_model", lambda name, **_: asked.append(name) or create("test_resnet"))
+    monkeypatch.setattr("fewshot.weights.packed_files", lambda name, *_: asked.append(name))
     assert Timm((), name=f"{prefix}timm/net").pretrained == "timm/net"
-    assert asked == ["hf-hub:timm/net"]
+    assert asked == ["hf-hub:timm/net", "timm/net"]
 
 
 @pytest.mark.parametrize(

@@ -233,7 +233,7 @@ def test_a_transductive_method_is_not_exported(refused, tiny_run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", ["logistic", "maml transductive=false"])
+@pytest.mark.parametrize("case", ["logistic", "maml transductive=false", "conservative"])
 def test_an_exported_program_gives_the_probabilities_at_any_batch_size(cli, tiny_run, case):
     predictor = fewshot.Predictor(f"run={tiny_run(case)['run_dir']}").fit(coloured_classes("five", "abcde", 2))
     predictor.save("m")
