@@ -1,5 +1,6 @@
 """A split by class, for data that brings none."""
 
+import unicodedata
 from collections.abc import Iterable
 
 from fewshot.errors import UsageError, first_few
@@ -29,9 +30,9 @@ def drawn_splits(names: Iterable[str], test: int | None, val: int | None, seed: 
 
 
 def tell_of_near_labels(labels: Iterable[str]) -> None:
-    """'a' and 'A' may be two letters, and 'cat' and 'Cat' a slip."""
+    """'a' and 'A' may be two letters, and 'cat' and 'Cat.' a slip."""
     spellings: dict[str, list[str]] = {}
     for label in sorted(set(labels)):
-        spellings.setdefault(label.casefold(), []).append(label)
+        spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip(".,;:"), []).append(label)
     if near := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
-        log.info("Labels that differ only in case are different classes: %s", first_few(near))
+        log.info("Labels that differ only in case, width or a last stop are different classes: %s", first_few(near))

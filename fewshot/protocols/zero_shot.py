@@ -96,7 +96,10 @@ class ZeroShot(DescribedEpisodes):
         seen, earlier = self.data.splits.get("seen"), self.model.earlier
         if not seen or len(seen.classes) < 2 or set(self.split("train").classes) & set(unseen.classes):
             return False
-        if earlier and np.isin(self.data.ids(seen), earlier.record.seen.image_ids).any():
+        # A data set may repeat an image, as CIFAR-100 does. Any run on it meets those.
+        repeated = [self.data.ids(split) for split in self.data.splits.values() if split is not seen]
+        only_held_out = np.setdiff1d(self.data.ids(seen), np.concatenate(repeated))
+        if earlier and np.isin(only_held_out, earlier.record.seen.image_ids).any():
             return False
         if self.model.checkpoint and earlier:
             return tuple(self.split("train").classes) == earlier.record.train.classes

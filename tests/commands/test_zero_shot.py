@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -148,6 +149,16 @@ def test_the_generalised_test_is_left_out_where_the_weights_have_met_its_seen_im
     fewshot.train("method=prototypes", *data, "run_dir=first")
     results = fewshot.train("method=conse", *data, colours[-1], "backbone.init_from=first")
     assert [row.get("task") for row in results["results"]] == [None, "unseen"]
+
+
+def test_an_image_that_the_data_repeats_does_not_cost_a_later_job_the_generalised_test(colours):
+    for folder in shutil.copytree(colours[1].removeprefix("dataset.root="), Path("twice")).iterdir():
+        first, *others = sorted(folder.iterdir())
+        shutil.copy(first, others[-1])
+    data = (colours[0], "dataset.root=twice", *colours[2:], "train.steps=1", "eval.episodes=2")
+    trained = fewshot.train("method=conse", *data, "run_dir=first")["results"]
+    assert trained[-1]["task"] == "generalised harmonic mean"
+    assert fewshot.evaluate("run=first")["results"] == trained
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
-from fewshot.methods.inner_loop import Adam, Parameters, Update, adapt, map_tasks, trainable
+from fewshot.methods.inner_loop import Adam, Parameters, Update, adapt, trainable
 from fewshot.methods.logistic import logistic_regression
 from fewshot.methods.once import solved_once
 
@@ -67,7 +67,9 @@ class SetFit(Pretrained):
             features = partial(run_with, self.backbone, tuned)
             return solved_once("features", lambda: features(support)), features(query)
 
-        support, query = map_tasks(embed, episode.support, episode.support_labels, episode.query)
+        # One task after the other, since mapped ones would each draw other pairs.
+        embedded = zip(*map(embed, episode.support, episode.support_labels, episode.query), strict=True)
+        support, query = map(torch.stack, embedded)
         return self.classify(replace(episode, support=support, query=query, unlabelled=None))
 
     def tuned(self, support: Tensor, labels: Tensor) -> Parameters:
