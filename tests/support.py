@@ -49,6 +49,7 @@ class Needs:
 
     brief: str = ""  # options for a shorter inner loop, where a test is not about how well it does
     steps_to_learn: int = 80
+    learns_when_brief: bool = False
     variants: tuple[str, ...] = ()  # options that change it enough to be held to the contract on their own
     image_size: int | None = None  # where a backbone's usual last map is too small
     only_images: bool = False  # beyond what its class declares
@@ -63,7 +64,7 @@ METHOD_TABLE = {
     "distribution_calibration": Needs("samples=10"),
     "tip_adapter": Needs(steps_to_learn=200),
     "pmf": Needs(FEW_STEPS, only_images=True),
-    "proto_maml": Needs(FEW_STEPS),
+    "proto_maml": Needs(FEW_STEPS, learns_when_brief=True),
     "baseline": Needs(FEW_EPOCHS),
     "baseline_pp": Needs(FEW_EPOCHS),
     "conservative": Needs(FEW_STEPS),
@@ -84,7 +85,7 @@ METHOD_TABLE = {
     "progressive": Needs(FEW_STEPS, steps_to_learn=200, only_images=True, only_conv_blocks=True),
     "relation": Needs(steps_to_learn=200),
     "reptile": Needs(f"{FEW_STEPS} test_inner_steps=3", variants=("transductive=false",)),
-    "setfit": Needs("rounds=1 inner_lr=1e-3"),
+    "setfit": Needs("rounds=1 inner_lr=1e-3", learns_when_brief=True),
     "self_taught": Needs(steps_to_learn=200, only_images=True),
     "source_only": Needs(steps_to_learn=200),
     "subspace_alignment": Needs(steps_to_learn=200),

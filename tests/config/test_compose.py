@@ -66,6 +66,7 @@ def test_an_experiment_outside_the_table_has_valid_options_and_is_in_the_docs(na
     assert any(name in page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", table_experiments())
 def test_an_experiment_is_what_its_name_says_and_a_fast_one_is_the_default_recipe(name):
     settings = settings_of(f"experiment={name}")

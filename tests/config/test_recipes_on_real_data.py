@@ -31,8 +31,11 @@ def loaded_once():
 @pytest.mark.slow
 @pytest.mark.parametrize(("dataset", "method"), RECIPES)
 def test_it_takes_a_step(dataset, method, real_data, loaded_once):
+    words = [f"dataset={dataset}", f"method={method}", f"data_dir={real_data(dataset).parent}"]
+    if method == "learned_optimizer":  # or the data would be decoded again, at its recipe's size
+        words += ["dataset.image_size=32", "method.hidden=1", "method.inner_steps=2"]
     with patch("fewshot.modalities.images.load", lambda one, *arguments: loaded_once(type(one), *arguments)):
-        experiment = experiment_of(f"dataset={dataset}", f"method={method}", f"data_dir={real_data(dataset).parent}")
+        experiment = experiment_of(*words)
     experiment.check()
     if experiment.settings.train.steps:
         assert Step(experiment.method, experiment.protocol.training_batches(), experiment.settings)(0).isfinite()

@@ -44,6 +44,7 @@ def test_the_rules_rank_as_they_must_on_the_same_tasks_and_are_reported():
     assert "reward per pull" in fewshot.write_report(runs, "report")
 
 
+@pytest.mark.slow
 def test_rl2_learns_to_explore_and_resumes_exactly(cli):
     words = ("method=rl2", *BANDITS, "train.steps=150", "train.val_every=50", "train.val_episodes=200")
     assert reward(results := fewshot.train(*words, "run_dir=unbroken")) > 6.1

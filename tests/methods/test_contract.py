@@ -50,7 +50,8 @@ def trial(results):
 
 
 def learning(case):
-    return fitting(*overrides_of(case), *LEARNING, f"train.steps={needs_of(case).steps_to_learn}")
+    needs = needs_of(case)
+    return fitting(*overrides_of(case, needs.learns_when_brief), *LEARNING, f"train.steps={needs.steps_to_learn}")
 
 
 @pytest.mark.slow
@@ -98,6 +99,7 @@ PAIRS = {(method, backbone) for method in ON_EVERY_BACKBONE for backbone in BACK
 PAIRS |= set(zip(METHODS, itertools.cycle(name for name in BACKBONES if name != "conv4")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "backbone"), sorted(PAIRS))
 def test_it_runs_on_other_backbones(method, backbone):
     narrow = NARROW.get(backbone, "backbone.width=6").split()

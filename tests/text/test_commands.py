@@ -9,8 +9,9 @@ import torch
 
 import fewshot
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
-from fewshot.methods.finetune.finetune import Finetune
+from fewshot.methods.inner_loop import adapt
 from tests.support import (
+    DESCRIBED,
     FOR_IMAGES,
     METHODS,
     ZERO_SHOT_METHODS,
@@ -32,8 +33,9 @@ def test_a_method_for_images_is_refused(on, name):
 
 
 @pytest.mark.parametrize("name", sorted({*METHODS} - {*FOR_IMAGES, *ZERO_SHOT_METHODS}))
-def test_every_method_on_vectors_runs_on_text_and_a_query_is_answered_alike_under_other_padding(on, name):
+def test_every_method_on_vectors_runs_on_text_and_a_query_is_answered_alike_under_other_padding(on, texts, name):
     words = (f"method={name}", *on("text_table"), "episode.train_shot=2", "episode.train_query=1")
+    words += (f"class_vectors.encoder={texts / 'encoder'}",) * (name in DESCRIBED)
     settings = settings_of(*words)
     few = [
         f"method.{key}=1"
@@ -123,7 +125,7 @@ def test_a_method_that_fine_tunes_the_encoder_does_so_only_a_few_times_in_predic
     save_table("support.csv", labelled(TOPICS[:3], 8))
     save_table("query.csv", labelled(TOPICS[:3], 50, seed=1))
     words = ("method=finetune", "method.tune_backbone=true", "method.inner_epochs=1", *encoder)
-    with patch.object(Finetune, "forward", autospec=True, side_effect=Finetune.forward) as fits:
+    with patch("fewshot.methods.finetune.finetune.adapt", side_effect=adapt) as fits:
         outcome = cli("predict", *words, "support=support.csv", "query=query.csv")
     assert "of 12, one of each class at a time" in outcome.out
     assert (fits.call_count, len(csv_rows("predictions.csv"))) == (5, 150)

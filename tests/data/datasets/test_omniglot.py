@@ -50,6 +50,7 @@ def test_zips_and_folders_give_the_same_images(tmp_path, zipped, keep_folders, f
     assert_holds(loaded(Omniglot(image_size=8, rotations=False, allow_incomplete=True), tmp_path), IMAGES)
 
 
+@pytest.mark.slow
 def test_protonet_learns_real_omniglot_on_a_split_that_no_seed_changes(real_data):
     data = ("dataset=omniglot", f"dataset.root={real_data('omniglot')}", "eval.ways=[5]", "eval.shots=[1]")
     trained = fewshot.train(*data, "episode.train_way=20", "train.steps=200", "eval.episodes=100", "train.val_every=0")
