@@ -1,7 +1,8 @@
 """From overrides and a support set to a calibrated classifier. What the user has not named is chosen."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ import torch
 from fewshot.config.catalog import Catalog
 from fewshot.config.options import user_path
 from fewshot.config.overrides import key_of, quoted, value_of
+from fewshot.data.table.base import NoSuchColumn
 from fewshot.errors import UsageError
 from fewshot.inference.classifier import Classifier
 from fewshot.inference.encoder import Encoder
@@ -72,6 +74,7 @@ class Fitting:
 
     def fit(self, given: Any, more: Sequence[Any] = ()) -> Fitted:
         """`given` is the support set; or the class names, where the method takes no examples."""
+        given = list(given) if isinstance(given, Iterator) else given
         if not self.protocol(support := opened(given)).has_support:
             return Fitted(self.by_name(given, support), ())
         candidates = [
@@ -192,7 +195,13 @@ def _updated(
 ) -> tuple[SupportSet, dict[str, list[str]]]:
     reader, corrections = encoder.reader, dict[str, list[str]]()
     for given in more:
-        if not (examples := reader.support(opened(given), options.support_columns)):
+        try:
+            examples = reader.support(table := opened(given), options.support_columns)
+        except NoSuchColumn:
+            if options.query_columns == replace(options.support_columns, group="query"):
+                raise
+            examples = reader.support(table, options.query_columns)  # a corrected copy of the query table
+        if not examples:
             raise UsageError(f"There is no labelled {encoder.model.modality.noun} in {given!s:.80}.")
         reader.require_like_support(examples)
         added = SupportSet.of(examples, reader.decode(examples), encoder, options.separator)

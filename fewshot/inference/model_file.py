@@ -61,6 +61,7 @@ def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> Non
         "class_vectors": classifier.class_vectors,
         "examples": [tuple(example) for example in classifier.support.examples],
         "support": classifier.support.encoded,
+        "corrections": dict(classifier.corrections),
         "solutions": classifier.solutions,
         "held_out": vars(classifier.held_out) if is_scored else None,
         "confidence": {"kind": type(classifier.confidence).__name__, **vars(classifier.confidence)},
@@ -120,6 +121,7 @@ def _classifier(content: dict[str, Any], model: Model, options: Options) -> Clas
     confidence = dict(content["confidence"])
     classifier.confidence, classifier.solutions = KINDS[confidence.pop("kind")](**confidence), solutions
     classifier.threshold = -math.inf if content["threshold"] is None else content["threshold"]
+    classifier.corrections = dict(content.get("corrections", {}))
     if content["held_out"]:
         classifier.held_out = HeldOut(**content["held_out"])
     return classifier

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 
 from fewshot.config.limits import explaining_lack_of_memory
 from fewshot.config.options import user_path
 from fewshot.config.overrides import flag_of, key_of, value_of
+from fewshot.config.schema import Settings
 from fewshot.engine.allocator import reuse_freed_memory
 from fewshot.errors import UsageError, did_you_mean
 from fewshot.inference import options
@@ -19,7 +21,7 @@ _TAKES_MEMORY = (
     "backbone.image_size or backbone.max_tokens",
     "the backbone's size",
 )
-_OF_ANY = ("run", "model", "method", "seed", *options.KEYS)
+_OF_ANY = ("run", "model", "experiment", "recipe", *(each.name for each in fields(Settings)), *options.KEYS)
 _INPUTS = ("support", "more_support", "query", "pairs")
 
 

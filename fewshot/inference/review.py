@@ -75,10 +75,13 @@ class WorthLabelling:
     def __init__(self, classifier: Classifier, count: int) -> None:
         self._classifier, self._count = classifier, count
         self._pool: list[tuple[float, int, Example, Prediction]] = []
-        self._seen = 0
+        self._seen, self._inputs = 0, set[str]()
 
     def add(self, query: Example, answer: Prediction) -> None:
         self._seen += 1
+        if answer.input in self._inputs:  # or one sentence, often repeated, could fill the pool
+            return
+        self._inputs.add(answer.input)
         push = heapq.heappush if len(self._pool) < _POOL * self._count else heapq.heappushpop
         push(self._pool, (1 - answer.confidence, -self._seen, query, answer))
 

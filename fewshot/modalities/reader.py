@@ -1,10 +1,11 @@
 """From what a user gives to `fit` or `predict`, to a backbone's inputs."""
 
+import re
 import typing
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -22,6 +23,8 @@ from fewshot.data.text.sentences import USUAL_SECOND_COLUMN
 from fewshot.errors import UsageError
 from fewshot.logs import log
 
+_NO_COLUMN = "\0"  # a query's label is not read
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL)!)")
 INPUT = "input"  # the column in which `predict` writes a query
 
 
@@ -97,6 +100,12 @@ class Reader(ABC):
             raise UsageError(
                 f"{table}, line {empty[0]}: the column '{rows.header[0]}' is empty. Fill it in, or remove the row."
             )
+        if errors := [line for line, each in labelled.items() if _SPREADSHEET_ERROR.fullmatch(each.class_name)]:
+            log.warning(
+                "%s, line %d: a spreadsheet's error stands as a label, and is taken for a class. Clear it.",
+                table,
+                errors[0],
+            )
         if rows.unlabelled:
             log.info("%s: %d rows have no label, and are no part of the support.", table, len(rows.unlabelled))
         return mixed(labelled.values())
@@ -104,7 +113,7 @@ class Reader(ABC):
     def queries(self, given: Any, names: ColumnNames) -> Sequence[Example]:
         if not (table := self.table_of(given)):
             return self._queries(given)
-        if not (examples := self.rows(table, names, labelled=False).examples):
+        if not (examples := self.rows(table, replace(names, label_column=_NO_COLUMN), labelled=False).examples):
             raise UsageError(f"{table} has no rows below its header.")
         return list(examples.values())
 
@@ -116,7 +125,7 @@ class Reader(ABC):
         """Unless `labelled`, the table need have no column of labels. An output of `predict` is such a table too."""
         (required, optional), label = self._input_columns(names), names.label_column
         if is_ours := not table.has(required[0]) and table.has(INPUT):
-            required, optional, label = [INPUT], [], "label"
+            required, optional, label = [INPUT], [], label if table.has(label) else "label"
         columns = [*required, *optional, label]
         keys = ", ".join(f"{names.group}.{key}" for key in self.column_keys if key.endswith("column"))
         if len({name.casefold() for name in columns}) < len(columns):
@@ -129,7 +138,9 @@ class Reader(ABC):
             if not inputs[0]:
                 without_input.add(line)
             folder = Path() if is_ours else user_path(names.image_dir or table.folder)
-            examples[line] = self._example(inputs, class_name(name), f"{table}, line {line}", folder)
+            examples[line] = self._example(
+                inputs, class_name(without_apostrophe(name)), f"{table}, line {line}", folder
+            )
         return Rows(table, header, label, examples, frozenset(without_input))
 
     @abstractmethod

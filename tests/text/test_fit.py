@@ -1,8 +1,10 @@
 """A classifier of one's own sentences: sheets, several labels, the loop, and the saved file."""
 
+import json
 import shutil
 from datetime import datetime
 from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pandas as pd
@@ -172,3 +174,63 @@ def test_onnx_runtime_alone_gives_the_labels_of_predict_by_the_docs_example(cli)
     sentences = [*(text for text, _ in labelled([A, B, C], 2, 1)), "zebra", "the " * 200]
     expected = [answer.label for answer in predictor.predict(sentences)]
     assert labels_from_the_example("name_sentences.py", sentences) == expected and set(expected) == {A, B, C, ""}
+
+
+def test_a_formula_is_never_replaced_and_an_error_cell_is_named(cli, words):
+    book = openpyxl.Workbook()
+    for row in [("text", "label"), (on(A), A), (on(B), B), (on(C), "#N/A"), (f"{A} {A}", '=LOWER("X")')]:
+        book.active.append(row)
+    book.save("in.xlsx")
+    told = cli(*words, "support=in.xlsx").err
+    assert "B5 holds a formula" in told and "line 4: a spreadsheet's error" in told
+    assert not Path("predictions.xlsx").exists()
+
+
+def test_a_dropdown_that_the_copy_loses_is_named(cli, words):
+    book = openpyxl.Workbook()
+    for row in [("text", "label"), (on(A), A), (on(B), B), (f"{A} {A}",)]:
+        book.active.append(row)
+    book.save("plain.xlsx")
+    extension = b'<extLst><ext uri="{CCE6A557-97BC-4b89-ADB6-D9C93CAAB3DF}"/></extLst></worksheet>'
+    with ZipFile("plain.xlsx") as plain, ZipFile("in.xlsx", "w") as extended:
+        for name in plain.namelist():
+            extended.writestr(name, plain.read(name).replace(b"</worksheet>", extension))
+    assert "Data Validation" in cli(*words, "support=in.xlsx").err
+
+
+def test_a_carriage_return_in_a_cell_does_not_split_its_row(cli, words):
+    Path("in.csv").write_bytes(f'text,label\n{on(A)},{A}\n{on(B)},{B}\n"{A}\r=1+1",\n'.encode())
+    cli(*words, "support=in.csv")
+    assert [row["text"] for row in csv_rows("predictions.csv")] == [on(A), on(B), f"{A}\r=1+1"]
+
+
+def test_a_copy_in_another_format_keeps_names_and_numbers_and_a_querys_label_is_not_read(cli, words):
+    entries = [{"Text": on(A), "label": A, "Sum": -5.5}, {"Text": on(B), "label": B, "Sum": "-x"}, {"Text": A}]
+    Path("s.json").write_text(json.dumps(entries))
+    cli(*words, "support=s.json", "data_dir=elsewhere")
+    assert [row["Sum"] for row in csv_rows("predictions.csv")] == ["-5.5", "'-x", ""]
+    Path("q.json").write_text(json.dumps([{"text": A, "label": ["one", "two"]}]))
+    assert cli(*words, "support=s.json", "query=q.json", "out=o.csv").status == 0
+
+
+def test_a_named_label_column_goes_before_the_usual_one(cli):
+    save_table("s.csv", [(on(A), "0", A), (on(B), "1", B)], ("input", "label", "intent"))
+    cli("fit", MEAN, "support=s.csv", "dataset.label_column=intent")
+    assert fewshot.Predictor.load("model.fewshot").predict([A])[0].label == A
+
+
+def test_a_copy_of_the_query_table_serves_as_more_support_and_the_corrections_are_saved(cli, words):
+    save_table("s.csv", [(on(A), "-1"), (f"{A} {A}", "-1"), (on(B), "1")])
+    save_table("q.csv", [(A,), (f"{A} {A} {A} {A}",)], ["body"])
+    given = ("support=s.csv", "query.text_column=body")
+    cli(*words, *given, "query=q.csv", "keep_columns=true", "out=copy.csv")
+    first, second = csv_rows("copy.csv")
+    save_table("copy.csv", [first.values(), (second["body"], "1", "")], first)
+    assert cli("fit", *words[1:], *given, "more_support=copy.csv").status == 0
+    [answer] = fewshot.Predictor.load("model.fewshot").predict([second["body"]])
+    assert (answer.label, answer.confidence, set(answer.probabilities)) == ("1", 1, {"-1", "1"})
+
+
+def test_repeats_do_not_crowd_out_what_to_label_and_bytes_in_a_frame_do_no_harm():
+    frame = pd.DataFrame({"text": [on(A), on(B)], "label": [A, B], "blob": [b"\xff"] * 2})
+    assert len(fewshot.Predictor(MEAN).fit(frame).to_label([f"{A} {B}"] * 60 + [A, f"{B} {B}", B], 3)) == 3

@@ -99,7 +99,7 @@ class Table(ABC):
     def write_copy(self, path: Path, suffix: str, required: Sequence[str], answers: Answers) -> None:
         """In the format of `suffix`. A subclass keeps more of the original where that is its own format."""
         grid = self.grid(required)
-        write_rows(path, [*grid.titles, *grid.filled(answers)], suffix)
+        write_rows(path, [*grid.titles, *grid.filled(answers)], suffix, keeps_numbers=True)
 
     @abstractmethod
     def _header_of(self, required: Sequence[str], cure: str) -> object: ...

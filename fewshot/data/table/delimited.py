@@ -1,6 +1,7 @@
 """CSV and TSV files."""
 
 import csv
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -42,8 +43,10 @@ class Delimited(Table):
         first = self._lines[header.line - 1]
         with path.open("w", encoding=self._encoding, errors="backslashreplace", newline="") as file:
             file.writelines(self._lines[: header.line - 1])
-            copy = csv.writer(file, delimiter=separator, lineterminator=first[len(first.rstrip("\r\n")) :] or "\n")
-            copy.writerows(grid.filled(Answers(answers.label_column, answers.further_columns, safe)))
+            for cells in grid.filled(Answers(answers.label_column, answers.further_columns, safe)):
+                # csv quotes only the line breaks that its own line end has.
+                csv.writer(line := io.StringIO(), delimiter=separator, lineterminator="\r\n").writerow(cells)
+                file.write(line.getvalue()[:-2] + (first[len(first.rstrip("\r\n")) :] or "\n"))
 
     def _header_of(self, required: Sequence[str], cure: str) -> _Header:
         """The first line that names the required columns, unless that is a title which only happens to."""

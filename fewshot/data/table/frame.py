@@ -43,5 +43,6 @@ class Frame(Table):
     def _read(self, required: Sequence[str], cure: str) -> Grid:
         self._header_of(required, cure)
         # Whole numbers beside gaps are held as floats, and 7 must not become 7.0.
-        cells = self._frame.convert_dtypes().astype("string").fillna("").to_numpy().tolist()
+        typed = self._frame.convert_dtypes().astype(object)
+        cells = [list(map(str, row)) for row in typed.where(typed.notna(), "").to_numpy()]
         return Grid([], Row(0, self._names), [Row(line, row) for line, row in enumerate(cells, start=1)])

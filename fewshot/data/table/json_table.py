@@ -24,7 +24,7 @@ class JsonTable(Table):
             number: {key.strip().casefold(): value for key, value in entry.items()} if isinstance(entry, dict) else None
             for number, entry in entries
         }
-        self._keys = list(dict.fromkeys(key for entry in self._entries.values() for key in entry or ()))
+        self._keys = {key.strip().casefold(): key for _, entry in entries if isinstance(entry, dict) for key in entry}
 
     def columns(self, required: Sequence[str], optional: Sequence[str] = (), cure: str = "") -> list[Row]:
         self._header_of(required, cure)
@@ -43,7 +43,7 @@ class JsonTable(Table):
 
     def _read(self, required: Sequence[str], cure: str) -> Grid:
         self._header_of(required, cure)
-        return Grid([], Row(0, self._keys), self._rows(self._keys))
+        return Grid([], Row(0, list(self._keys.values())), self._rows(list(self._keys)))
 
     def _rows(self, names: Sequence[str]) -> list[Row]:
         return [

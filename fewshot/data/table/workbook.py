@@ -36,7 +36,7 @@ class Workbook(Table):
         if suffix != WORKBOOK_SUFFIX:
             return super().write_copy(path, suffix, required, answers)
         grid, label = self.grid(required), answers.label_column.casefold()
-        with self._reading():
+        with self._reading(), warnings.catch_warnings(record=True, action="always") as heard:
             book = self._book(rich_text=True)
         sheet, place = book[self._header_of(required, "")[0].title], [*grid.names, label].index(label)
         cells = (sheet.cell(row.line, place + 1) for row in grid.rows if row.cells[place:] and label in grid.names)
@@ -45,12 +45,19 @@ class Workbook(Table):
             for column, value in values.items():
                 if (cell := sheet.cell(line, column + 1)).coordinate in sheet.merged_cells:
                     raise UsageError(f"{self}: the cell {cell.coordinate} is merged with others. Unmerge it.")
+                if cell.data_type == "f":
+                    raise UsageError(
+                        f"{self}: the cell {cell.coordinate} holds a formula that shows no value, and an answer would "
+                        "replace it. Clear it or, if it has a value, open and save the file in a spreadsheet program."
+                    )
                 if column == place and (like := numbers.get(str(value))):
                     cell.value, cell.number_format = like.value, like.number_format
                 else:
                     put(cell, value)
         if any(map(_NOT_KEPT.match, self._parts)):
             log.warning("%s has charts, shapes or controls, which the copy may lack or show differently.", self)
+        for lost in sorted({str(each.message) for each in heard if "will be removed" in str(each.message)}):
+            log.warning("In the copy of %s: %s.", self, lost)
         book.save(path)
 
     def _header_of(self, required: Sequence[str], cure: str) -> tuple[Any, int]:

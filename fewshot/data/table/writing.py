@@ -10,17 +10,22 @@ from fewshot.errors import UsageError
 
 WORKBOOK_SUFFIX = ".xlsx"
 _STARTS_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_SIGNED_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MOST_ROWS, _LONGEST_CELL = 2**20, 2**15 - 1
 Cell = TypeVar("Cell")
 
 
-def write_rows(path: Path, rows: Iterable[Iterable[object]], suffix: str = ".csv") -> None:
+def write_rows(path: Path, rows: Iterable[Iterable[object]], suffix: str = ".csv", keeps_numbers: bool = False) -> None:
     """Straight into the file, for a caller that publishes it under a name with that suffix."""
     if suffix == WORKBOOK_SUFFIX:
         return _write_workbook(path, rows)
+
+    def safe(cell: object) -> object:
+        return cell if keeps_numbers and _SIGNED_NUMBER.fullmatch(str(cell)) else as_text(cell)
+
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",").writerows(map(as_text, row) for row in rows)
+        csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",").writerows(map(safe, row) for row in rows)
 
 
 def as_text(cell: Cell) -> Cell | str:
