@@ -28,7 +28,7 @@ def table(folders: Mapping[str, Sequence[Path]]) -> str:
     baseline = next(iter(rows.values()))
     lines = [["Row", *map(str, baseline.estimates)], ["---"] * (1 + len(baseline.estimates))]
     for name, row in rows.items():
-        lines.append([f"`{name}`"])
+        lines.append([f"`{name}`".replace("|", "\\|")])
         for condition, first in baseline.estimates.items():
             cell = ""
             if estimate := row.estimates.get(condition):

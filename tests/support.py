@@ -88,7 +88,7 @@ METHOD_TABLE = {
     "setfit": Needs("rounds=1 inner_lr=1e-3", learns_when_brief=True),
     "self_taught": Needs(steps_to_learn=200, only_images=True),
     "source_only": Needs(steps_to_learn=200),
-    "subspace_alignment": Needs(steps_to_learn=200),
+    "subspace_alignment": Needs(steps_to_learn=300),
     "transductive_finetune": Needs(
         FEW_EPOCHS, variants=("tune_backbone=true on_logits=true inner_epochs=1 inner_lr=1e-4",)
     ),

@@ -6,4 +6,4 @@ defaults:
   - override /method: subspace_alignment
 
 pretrain: digits_source_only
-train: {steps: 64}
+train: {steps: 3000}

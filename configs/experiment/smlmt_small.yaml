@@ -8,5 +8,5 @@ defaults:
 
 method: {warp: true}
 episode: {way: 4, shot: 8, query: 8}
-train: {val_episodes: 20}
+train: {steps: 1600, val_episodes: 20}
 eval: {ways: [4], shots: [8], episodes: 200}

@@ -22,6 +22,8 @@ from fewshot.methods.base import EmbeddingMethod
 from fewshot.protocols.episodic import Episodic
 from fewshot.runs.results import ProtocolRecord
 
+_USUAL_WAY = 5
+
 
 class FurtherTest(Episodic):
     """Each measure lies from 0 to 1, higher is better, and has a value for each episode."""
@@ -77,7 +79,8 @@ class FurtherTest(Episodic):
             if not (values := torch.cat(parts).double()).isfinite().all():
                 raise RunError(f"The method's {self.measures[-1]} is not finite. Lower its inner learning rate.")
             for name, own in zip(self.measures, values.numpy().T, strict=True):
-                condition = {"task": name, **spec.condition} | ({} if self.are_accuracies else {"metric": name})
+                task = name if spec.way == _USUAL_WAY else f"{name} {spec.way}-way"  # a column is named by its task
+                condition = {"task": task, **spec.condition} | ({} if self.are_accuracies else {"metric": name})
                 identity = fingerprint([split.content_fingerprint, condition, seed, episodes, self.further_identity])
                 scores.append(Score(split_name=split.name, condition=condition, accuracies=own, episodes_id=identity))
         return scores

@@ -7,6 +7,7 @@ from torch.nn import functional as F
 
 import fewshot
 from fewshot.protocols.clustering import clusters, mutual_information
+from fewshot.terminal import condition_name
 from tests.support import ON_A_RUN, SMALL_DATA, SMALL_EVAL, TINY, checkpoint_of, coloured_classes, experiment_of
 
 ON_PIXELS = ("method=prototypes", "backbone=pixels", *SMALL_DATA, *SMALL_EVAL)
@@ -59,7 +60,7 @@ def test_the_open_set_auroc_counts_the_pairs_of_known_and_unknown_queries(cli, r
         support = F.normalize(episode.support[episode.support_labels < 3].flatten(1))
         best = (F.normalize(episode.query[0].flatten(1)) @ support.T).amax(1)
         shares.append((best[labels < 3, None] > best[labels >= 3]).double().mean())
-    assert found["open-set AUROC"] == pytest.approx(np.mean(shares))
+    assert found["open-set AUROC 3-way"] == pytest.approx(np.mean(shares))
     assert "needs 10 test classes" in refused("eval", *ON_PIXELS, "eval.protocol=open_set")
     assert "does not extend" in refused("eval", *ON_PIXELS, "eval.protocol=calibrated_stacking")
     assert "changes its backbone" in refused("train", "method=maml", *TINY, "eval.protocol=clustering")
@@ -96,3 +97,8 @@ def test_calibrated_stacking_undoes_a_bias_towards_seen_classes(monkeypatch):
     fair, unfair = rows(run), rows(fewshot.evaluate(f"run={run['run_dir']}"))
     assert unfair["generalised harmonic mean"] == 0 < fair["calibrated harmonic mean"]
     assert unfair["calibrated harmonic mean"] == pytest.approx(fair["calibrated harmonic mean"], abs=0.02)
+
+
+def test_a_measure_has_a_column_for_each_way():
+    rows = fewshot.evaluate(*TINY[:-3], "eval.protocol=clustering", "eval.ways=[3,5]")["results"]
+    assert len({condition_name(row) for row in rows}) == len(rows) == 4

@@ -193,7 +193,8 @@ def test_subspace_alignment_follows_its_formula_and_undoes_a_shift():
     target = 3 * (torch.randn(120, 5).double() + 4 * torch.eye(5)[labels]) + 20 * torch.eye(5)[0]
     batch, accuracies = Episode(source[None, :0], labels[None, :0], source[None], 3, unlabelled=target[None]), []
     for aligned in (False, True):
-        method = SubspaceAlignment(Unchanged(), Setup((5,), 3, 3), size=2, aligned=aligned).double()
+        method = SubspaceAlignment(Unchanged(), Setup((5,), 3, 3), hidden=5, size=2, aligned=aligned).double()
+        method.classifier = torch.nn.Sequential(torch.nn.Identity(), method.classifier[-1])
         method.loss(batch, labels[None])
         method.study_base_classes(source, labels)
         logits = method.classify(replace(batch, query=target[None]))[0]

@@ -15,10 +15,10 @@ _PENALTY = 1e-3
 class SubspaceAlignment(SourceOnly):
     """Subspace alignment (Fernando, Habrard, Sebban and Tuytelaars 2013).
 
-    S and T hold the first `size` principal components of the source's and the target's standardised features. A
-    classifier is fitted to the source's features times S S^T T, and applied to the target's times T. Training is that
-    of `SourceOnly`, and only collects the latest unlabelled features of the target. With `aligned=false`, T is S: the
-    control.
+    Training is that of `SourceOnly`, and also collects the latest unlabelled features of the target. S and T hold the
+    first `size` principal components of the classifier's last hidden layer, standardised, on the source and on the
+    target; Ganin et al. 2016 use that layer too. A new classifier is fitted to the source's activations times S S^T T,
+    and applied to the target's times T. With `aligned=false`, T is S: the control.
 
     Departure: the classifier is a ridge regression onto one-hot labels, where the paper has a nearest neighbour or an
     SVM.
@@ -42,7 +42,7 @@ class SubspaceAlignment(SourceOnly):
         )
         self.register_buffer("of_target", torch.zeros(_KEPT_OF_THE_TARGET, setup.features))
         self.register_buffer("collected", torch.zeros((), dtype=torch.int64))
-        self.register_buffer("weight", torch.zeros(setup.features, setup.train_classes))
+        self.register_buffer("weight", torch.zeros(hidden, setup.train_classes))
         self.register_buffer("bias", torch.zeros(setup.train_classes))
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
@@ -54,6 +54,7 @@ class SubspaceAlignment(SourceOnly):
 
     def study_base_classes(self, features: Tensor, labels: Tensor) -> None:
         target = self.of_target[: int(self.collected)] if self.aligned and self.collected > 1 else features
+        features, target = self.classifier[:-1](features), self.classifier[:-1](target)
         (centre, spread, own), (mean, deviation, other) = self._subspace(features), self._subspace(target)
         rows = (features - centre) / spread @ own @ own.T @ other
         targets = F.one_hot(labels, len(self.bias)).to(rows.dtype)
@@ -62,7 +63,7 @@ class SubspaceAlignment(SourceOnly):
         self.bias.copy_(targets.mean(0) - mean @ self.weight)
 
     def classify(self, episode: Episode) -> Tensor:
-        return episode.query @ self.weight + self.bias
+        return self.classifier[:-1](episode.query) @ self.weight + self.bias
 
     def _subspace(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The mean, the spread, and the components as [features, size]. A unit that is nearly dead is not blown up."""
