@@ -6,7 +6,7 @@ defaults:
   - override /dataset: smlmt
   - override /method: leopard
 
-method: {warp: true}
+method: {warp: true, test_inner_steps: 5}
 episode: {way: 4, shot: 8, query: 8}
 train: {steps: 1600, val_episodes: 20}
 eval: {ways: [4], shots: [8], episodes: 200}

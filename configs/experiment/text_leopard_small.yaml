@@ -5,3 +5,6 @@ defaults:
   - small/encoder
   - small/four_tasks
   - small/leopard
+  - _self_
+
+method: {test_rate_factor: 0.3}
