@@ -23,9 +23,8 @@ def patch_statistics(images: Tensor, padding: int) -> tuple[Tensor, Tensor, int]
     # Moved near to their mean first, as the covariance is a small difference of large terms.
     shift, sums = images.mean((0, 2, 3)).repeat(9), images.new_zeros((size + 1, size + 1), dtype=torch.float64)
     for _, patches in _patches(images, padding, scratch_like(images)):
-        patches = patches.flatten(1)
-        patches[:-1] -= shift[:, None]
-        sums, count = sums + patches @ patches.T, count + patches.shape[1]
+        patches.flatten(1)[:-1] -= shift[:, None]
+        sums, count = sums + (_by_image(patches) @ _by_image(patches).mT).sum(0), count + patches[0].numel()
     mean = sums[-1, :-1] / count
     return shift + mean.to(images), (sums[:-1, :-1] / count - mean.outer(mean)).to(images), count
 
@@ -71,7 +70,7 @@ class _WeighPatches(torch.autograd.Function):
                 *(gradient[part], spread.movedim(-1, 1), [2, 2], [2, 2], [0, 0], [1, 1], False, places),
                 grad_input=spread.movedim(-1, 1),
             )
-            total.addmm_(patches.flatten(1), spread.flatten(0, 2))
+            total += (_by_image(patches) @ spread.flatten(1, 2)).sum(0)
         return total
 
     @staticmethod
@@ -103,6 +102,11 @@ def _patches(images: Tensor, padding: int, scratch: Scratch) -> Iterator[tuple[s
         patches[:-1].view(windows.shape).copy_(windows)
         patches[-1] = 1
         yield slice(start, start + size), patches
+
+
+def _by_image(patches: Tensor) -> Tensor:
+    """Threads share a sum over very many positions badly, and do better with whole images."""
+    return patches.flatten(2).transpose(0, 1)
 
 
 def _convolved(patches: Tensor, columns: Tensor, scratch: Scratch) -> Tensor:

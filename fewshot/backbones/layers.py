@@ -1,18 +1,19 @@
 """Layers in turn, with faster convolutions on a CPU. It changes no result: a first reading can skip it."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot import compat
-from fewshot.backbones import winograd
+from fewshot.backbones import second_order, winograd
 from fewshot.backbones.task_norm import TaskNorm
 
 
 class Layers(nn.Sequential):
-    """An `nn.Sequential` whose convolutions have no bias, and are each followed by a batch norm."""
+    """An `nn.Sequential` whose convolutions have no bias, and are each followed by a batch norm.
+
+    A max-pooling after those two is 2x2, and its convolution has stride 1.
+    """
 
     def forward(self, maps: Tensor) -> Tensor:
         layers = list(self)
@@ -27,7 +28,7 @@ class Layers(nn.Sequential):
                 mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
                 maps = _convolve(layer, maps, *normalised_filters(layer, norm, mean, variance))
             elif isinstance(norm, TaskNorm) and layers[1:] and isinstance(layers[1], nn.MaxPool2d):
-                maps, layers = _pooled_then_normalised(layer, norm, layers[1], maps), layers[2:]
+                maps, layers = _pooled_then_normalised(layer, norm, maps), layers[2:]
             else:
                 maps = _convolve(layer, maps, layer.weight, None)
         return maps
@@ -54,37 +55,16 @@ def normalised_filters(
     return convolution.weight * scale[:, None, None, None], norm.bias - mean * scale  # type: ignore[operator]
 
 
-def _pooled_then_normalised(convolution: nn.Conv2d, norm: TaskNorm, pool: nn.MaxPool2d, maps: Tensor) -> Tensor:
+def _pooled_then_normalised(convolution: nn.Conv2d, norm: TaskNorm, maps: Tensor) -> Tensor:
     """A positive scale keeps the largest value the largest, so a quarter of the values need be normalised.
 
     Where the scale is negative, the filter changes its sign instead.
     """
     signs = torch.where(norm.weight < 0, -1, 1)
-    maps = _convolve(convolution, maps, convolution.weight * signs[:, None, None, None], None)
-    mean, variance = _Moments.apply(norm.measured_part(maps))
+    maps = second_order.Convolution.apply(maps, convolution.weight * signs[:, None, None, None], convolution.padding)
+    pooled, mean, variance = second_order.PoolAndMeasure.apply(maps, norm.measured or len(maps))
     scale = signs * norm.weight * (variance + norm.eps).rsqrt()
-    return _affine(pool(maps), scale, norm.bias - mean * scale)
-
-
-def _affine(maps: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
-    return torch.addcmul(shift, maps.movedim(1, -1), scale).movedim(-1, 1)
-
-
-class _Moments(torch.autograd.Function):
-    """Each channel's mean and variance, with a gradient that takes one pass over the maps."""
-
-    @staticmethod
-    def forward(ctx: Any, maps: Tensor) -> tuple[Tensor, Tensor]:
-        mean, variance = torch.batch_norm_update_stats(maps, None, None, 0.0)
-        ctx.save_for_backward(maps, mean)
-        return mean, variance
-
-    @staticmethod
-    def backward(ctx: Any, of_mean: Tensor, of_variance: Tensor) -> Any:
-        maps, mean = ctx.saved_tensors
-        count = maps.numel() // len(mean)
-        slope = 2 / count * of_variance
-        return _affine(maps, slope, of_mean / count - slope * mean)
+    return torch.addcmul(norm.bias - mean * scale, pooled.movedim(1, -1), scale).movedim(-1, 1)
 
 
 def _convolve(layer: nn.Conv2d, maps: Tensor, filters: Tensor, bias: Tensor | None) -> Tensor:

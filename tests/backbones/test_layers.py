@@ -66,9 +66,10 @@ def test_a_backbone_agrees_with_its_layers_in_turn(kind, options, training, monk
             assert_close(one, other)
 
 
+@pytest.mark.parametrize("padded", [True, False])
 @pytest.mark.parametrize("measured", [None, 3])
-def test_within_a_task_it_agrees_up_to_the_second_derivative(measured):
-    block = Conv4((3, 32, 32), width=4).blocks[1].double()
+def test_within_a_task_it_agrees_up_to_the_second_derivative(measured, padded):
+    block = LocalConv4((3, 32, 32), width=4, padded=padded).blocks[1].double()
     use_task_norms(block)
     block[1].measured = measured
     block[1].weight.data = torch.tensor([-1.5, -0.1, 0.3, 2]).double()
