@@ -7,5 +7,5 @@ defaults:
   - override /method: setfit
   - _self_
 
-method: {rounds: 5, inner_lr: 1e-3}
+method: {rounds: 1, inner_lr: 3e-4}
 episode: {way: 2, shot: 4}
