@@ -48,7 +48,9 @@ def test_two_keys_of_one_name_are_refused(predictor):
         predictor.fit({1: "a", "1": "b", 2: "c"})
 
 
-def test_predict_reads_as_far_as_the_model_can_and_counts_the_rest(encoder, predictor, caplog):
+def test_predict_reads_as_far_as_the_model_can_and_counts_the_rest(encoder, caplog):
+    encoder = (*encoder, "cache_dir=cache")  # features that other tests left were padded, and so rounded, otherwise
+    predictor = fewshot.Predictor("method=prototypes", *encoder).fit(SUPPORT)
     Path("own/experiment").mkdir(parents=True)
     Path("own/experiment/short.yaml").write_text("# @package _global_\nbackbone: {max_tokens: 10}")
     sentences = ["the " * 20 + TOPICS[0], "the " * 100, "one"]
