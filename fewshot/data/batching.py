@@ -18,7 +18,7 @@ from fewshot.errors import UsageError
 # Input values in a chunk.
 _INPUT_BUDGET = {"cpu": 2**19, "cuda": 2**23}
 # A compiled step costs little to start, so on a CPU its chunks can be small enough to stay in cache.
-_COMPILED_INPUT_BUDGET = {"cpu": 2**16, "cuda": 2**23}
+_COMPILED_INPUT_BUDGET = {"cpu": 2**17, "cuda": 2**23}
 _FEATURE_BUDGET = {"cpu": 2**22, "cuda": 2**26}
 _EMBEDDING_BUDGET = {"cpu": 2**16, "cuda": 2**22}
 _SENTENCES_TO_EMBED = {"cpu": 256, "cuda": 1024}

@@ -21,8 +21,37 @@ class ConvolutionsAsProducts(TorchFunctionMode):
         if function is not F.conv2d or args[3:] != _REPLACED or args[1].shape[2:] != (3, 3):
             return function(*args, **kwargs or {})
         maps, filters, bias = args[:3]
+        if torch.is_autocast_enabled(kind := maps.device.type):  # it will be off when the derivatives are taken
+            maps, filters = (each.to(torch.get_autocast_dtype(kind)) for each in (maps, filters))
         patches = _Cut.apply(maps.movedim(-3, -1), maps.shape[-2:])
-        return F.linear(patches, filters.movedim(1, -1).flatten(1), bias).movedim(-1, -3)
+        rows = _Product.apply(patches.flatten(0, -2), filters.movedim(1, -1).flatten(1), False, True)
+        rows = rows if bias is None else rows + bias.to(rows.dtype)
+        return rows.unflatten(0, patches.shape[:-1]).movedim(-1, -3)
+
+
+class _Product(torch.autograd.Function):
+    """`apply(left, right, turn_left, turn_right)` multiplies two matrices, after transposing those that it is told to.
+
+    Each gradient is laid out in memory like its matrix. Mapped over tasks, torch's own product gives some transposed.
+    """
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(left: Tensor, right: Tensor, turn_left: bool, turn_right: bool) -> Tensor:
+        return (left.T if turn_left else left) @ (right.T if turn_right else right)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs[:2])
+        ctx.turns = inputs[2:]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        (left, right), (turn_left, turn_right) = ctx.saved_tensors, ctx.turns
+        of_left = (right, gradient, turn_right, True) if turn_left else (gradient, right, False, not turn_right)
+        of_right = (gradient, left, True, turn_left) if turn_right else (left, gradient, not turn_left, False)
+        return _Product.apply(*of_left), _Product.apply(*of_right), None, None
 
 
 class _Cut(torch.autograd.Function):
