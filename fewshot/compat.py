@@ -10,7 +10,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import IO, Any
 from unittest.mock import patch
 
@@ -122,14 +122,3 @@ def make_fx(function: Callable[..., Any]) -> Callable[..., Any]:
     from torch.fx.experimental import proxy_tensor
 
     return proxy_tensor.make_fx(function)
-
-
-def dispatched_through(run: Callable[..., Any]) -> AbstractContextManager[object]:
-    """Every operator that torch would run, those of autograd too, becomes `run(operator, *args, **kwargs)`."""
-    from torch.utils._python_dispatch import TorchDispatchMode
-
-    class Mode(TorchDispatchMode):
-        def __torch_dispatch__(self, operation: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            return run(operation, *args, **kwargs or {})
-
-    return Mode()

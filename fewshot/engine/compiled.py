@@ -13,10 +13,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fewshot.compat import dispatched_through, make_fx
+from fewshot.compat import make_fx
 from fewshot.data.episode import Episode
 from fewshot.engine.amd import fastest_exact_products
-from fewshot.engine.memory_order import in_memory_order
+from fewshot.engine.memory_order import InMemoryOrder
 from fewshot.engine.products import ConvolutionsAsProducts
 from fewshot.errors import RunError
 from fewshot.logs import log
@@ -71,10 +71,9 @@ class CompiledBackward:
     def _compiled(self, module: _Loss, like: Episode, share: float, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         def step(parameters: Tensors, state: Tensors, inputs: Any, labels: Tensor) -> Any:
             parameters = {name: value.detach().requires_grad_() for name, value in parameters.items()}
-            with dispatched_through(in_memory_order):
-                with ConvolutionsAsProducts():
-                    loss = share * run_with(module, parameters | state, replace(like, **inputs), labels)
-                return loss.detach(), torch.autograd.grad(loss, list(parameters.values()), allow_unused=True)
+            with ConvolutionsAsProducts():
+                loss = share * run_with(module, parameters | state, replace(like, **inputs), labels)
+            return loss.detach(), torch.autograd.grad(loss, list(parameters.values()), allow_unused=True)
 
         def on_a_copy_of_the_state(run: Callable[..., Any]) -> Any:
             parameters, state, *batch = arguments
@@ -84,7 +83,8 @@ class CompiledBackward:
         log.info("Compiling the step. That takes minutes the first time; it is then cached in %s.", self._cache_dir)
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(self._cache_dir)
         try:
-            program = torch.compile(on_a_copy_of_the_state(make_fx(step)), dynamic=False)
+            traced = on_a_copy_of_the_state(make_fx(step))
+            program = torch.compile(on_a_copy_of_the_state(make_fx(InMemoryOrder(traced))), dynamic=False)
             on_a_copy_of_the_state(program)
         except RuntimeError as error:
             cause = str(error).strip().splitlines()[0]

@@ -7,13 +7,25 @@ channels last after every product, and transpose them back for the next.
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, fx
 
 
-def in_memory_order(operation: Any, *args: Any, **kwargs: Any) -> Any:
+class InMemoryOrder(fx.Interpreter):
+    """A traced program as a function. Traced in its turn, it gives the program to compile."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.run(*arguments)
+
+    def call_function(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if torch.Tag.pointwise in getattr(target, "tags", ()):
+            return _permuted(target, *args, **kwargs)
+        return target(*args, **kwargs)
+
+
+def _permuted(operation: Any, *args: Any, **kwargs: Any) -> Any:
     """The first result only shows the order. Nothing uses it, so the compiler drops it."""
     result = operation(*args, **kwargs)
-    if torch.Tag.pointwise not in operation.tags or not isinstance(result, Tensor) or result.is_contiguous():
+    if not isinstance(result, Tensor) or result.is_contiguous():
         return result
     if "memory_format" in kwargs or any(result is each for each in (*args, *kwargs.values())):  # or in place
         return result

@@ -2,16 +2,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewshot.compat import dispatched_through, make_fx
-from fewshot.engine.memory_order import in_memory_order
+from fewshot.compat import make_fx
+from fewshot.engine.memory_order import InMemoryOrder
 
 
 def traced(function, *inputs):
-    def dispatched(*given):
-        with dispatched_through(in_memory_order):
-            return function(*given)
-
-    return make_fx(dispatched)(*inputs)
+    return make_fx(InMemoryOrder(make_fx(function)(*inputs)))(*inputs)
 
 
 @given(st.permutations(range(4)), st.lists(st.integers(1, 3), min_size=4, max_size=4))
