@@ -69,6 +69,9 @@ class Loader(ABC):
     def can_shrink_to(self, size: int) -> bool:
         return False
 
+    def share_of_pixels(self, size: int) -> float:
+        return 1
+
     def assembled(self, split: Split, draw: Draw, examples: Tensor) -> tuple[Episode, Tensor]:
         return self._placed(split, draw).with_examples(examples)
 
@@ -125,6 +128,9 @@ class ImageLoader(Loader):
 
     def can_shrink_to(self, size: int) -> bool:
         return size < self._preprocessing.size and not self._preprocessing.held_size  # which would be enlarged again
+
+    def share_of_pixels(self, size: int) -> float:
+        return (size / self._preprocessing.size) ** 2
 
     def _located(self, split: Split, examples: Indices) -> dict[str, Tensor]:
         rows, held = split.rows[examples], self._pixels

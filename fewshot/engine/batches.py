@@ -59,6 +59,14 @@ class Batches:
         size = sizes[step * len(sizes) // self.settings.train.steps] if sizes else None
         return size if size in self._smaller_sizes else None
 
+    def work_before(self, step: int) -> float:
+        """In steps on images of the full size."""
+        if not (sizes := self.settings.augment.sizes):
+            return step
+        each = self.settings.train.steps / len(sizes)
+        shares = [self.loader.share_of_pixels(size) if size in self._smaller_sizes else 1 for size in sizes]
+        return sum(share * min(max(step - stage * each, 0), each) for stage, share in enumerate(shares))
+
     @property
     def examples_in_all(self) -> int:
         """That training draws. Where steps differ, it is estimated from the first ones."""

@@ -3,6 +3,7 @@
 import multiprocessing
 import sys
 import time
+from collections.abc import Callable
 
 from tqdm import tqdm
 
@@ -10,17 +11,24 @@ from fewshot import ranks
 from fewshot.logs import log
 
 _SECONDS_BETWEEN_LINES = 20
+_BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}, {rate_fmt}{postfix}]"  # without tqdm's own guess of the time left
 
 
 class Progress:
-    def __init__(self, label: str, unit: str, total: int, done: int = 0) -> None:
+    def __init__(
+        self, label: str, unit: str, total: int, done: int = 0, work_before: Callable[[int], float] = float
+    ) -> None:
+        """`work_before` a unit, on any scale, corrects the time left where units differ in cost."""
+        self._work_before = work_before
         self._label, self._unit, self._total, self._first = label, unit, total, done
         self._figures: dict[str, str] = {}
         self._is_warming_up = True
         self._started = self._last_line = time.monotonic()
         # Parallel jobs share the terminal, where their bars would overwrite each other.
         has_terminal = sys.stderr.isatty() and ranks.is_first() and not multiprocessing.parent_process()
-        self._bar = tqdm(desc=label, unit=unit, total=total, initial=done, leave=False, disable=not has_terminal)
+        self._bar = tqdm(
+            desc=label, unit=unit, total=total, initial=done, leave=False, disable=not has_terminal, bar_format=_BAR
+        )
 
     def __enter__(self) -> "Progress":
         return self
@@ -30,19 +38,23 @@ class Progress:
 
     def show(self, **figures: str) -> None:
         self._figures |= figures
-        self._bar.set_postfix(self._figures, refresh=False)
 
     def reach(self, done: int) -> None:
         if self._is_warming_up:  # the first step may compile, which says nothing of the time left
             self._is_warming_up, self._first = False, done
             self._started = self._last_line = time.monotonic()
-        self._bar.update(done - self._bar.n)
-        if self._bar.disable and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+        if not self._bar.disable:
+            self._bar.set_postfix_str(self._status(done).strip(), refresh=False)
+            self._bar.update(done - self._bar.n)
+        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self.write_line(done)
 
     def write_line(self, done: int) -> None:
         self._last_line = time.monotonic()
-        seconds_each = (self._last_line - self._started) / max(done - self._first, 1)
-        left = tqdm.format_interval(seconds_each * (self._total - done))
+        log.info("%s  %s %d/%d%s", self._label, self._unit, done, self._total, self._status(done))
+
+    def _status(self, done: int) -> str:
+        first, now, last = map(self._work_before, (self._first, done, self._total))
+        seconds = (time.monotonic() - self._started) * (last - now) / (now - first or 1)
         figures = "".join(f"  {name} {value}" for name, value in self._figures.items())
-        log.info("%s  %s %d/%d%s  %s left", self._label, self._unit, done, self._total, figures, left)
+        return f"{figures}  {tqdm.format_interval(seconds)} left"

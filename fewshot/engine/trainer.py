@@ -49,7 +49,8 @@ class Trainer:
         self._resume()
 
     def run(self, board: Board) -> None:
-        with Progress("train", "step", self.steps, self.step) as progress:
+        work_before = self.batches.work_before if self.batches and self.steps else float
+        with Progress("train", "step", self.steps, self.step, work_before) as progress:
             try:
                 self._validate_if_due(board, progress)
                 while self.step < self.steps:

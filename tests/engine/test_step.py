@@ -175,6 +175,8 @@ def test_the_image_size_follows_its_list_and_the_features_keep_their_number():
     sides = [next(step.batches.of_step(number))[0].query.shape[-1] for number in range(6)]
     assert sides == [16, 16, 24, 24, 32, 32]
     assert all(step(number).isfinite() for number in range(6))
+    work = [0, 4, 8, 17, 26, 42, 58]  # a step has 4, 9 or 16 sixteenths of the pixels
+    assert [16 * step.batches.work_before(number) for number in range(7)] == work
 
 
 @pytest.mark.parametrize(("backbone", "sides"), [("conv4", [32, 16, 32]), ("conv4_strided_flat", [32, 32, 32])])
