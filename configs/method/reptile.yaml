@@ -9,6 +9,7 @@ method:
   inner_lr: 1e-3
   inner_reduction: sum    # of a minibatch's losses: sum, as in the authors' code, or mean
   transductive: true      # false: each query is alone in a batch with the support set
+  zero_head: false        # start the head at zero
 
 # The outer update is part of the method: a plain step whose size falls from 1 to 0.
 optimizer: {name: sgd, lr: 1, momentum: 0}

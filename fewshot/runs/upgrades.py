@@ -22,7 +22,7 @@ _LATER_OPTIONS: dict[str, dict[str, Any]] = {
     "fewshot.methods.memory.mann.MANN": {"addressing": "least_used"},
     "fewshot.methods.optimization.leopard.Leopard": {"start": "generator"},
     "fewshot.methods.optimization.r2d2.R2D2": {"penalty_per_example": False},
-    "fewshot.methods.optimization.reptile.Reptile": {"inner_reduction": "mean"},
+    "fewshot.methods.optimization.reptile.Reptile": {"inner_reduction": "mean", "zero_head": False},
 }
 # The oldest runs lack these too. Release 0.1.0 ended with them, and so its searches have them in their names.
 _OPTIONS_OF_THE_OLDEST = {

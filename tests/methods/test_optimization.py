@@ -132,6 +132,13 @@ def test_reptile_carries_the_moments_of_its_training_batches_into_the_smaller_on
     assert_close(method(episode)[0], network(episode.query[0]))
 
 
+def test_from_a_head_at_zero_reptiles_first_step_moves_the_head_alone_and_by_the_inner_rate():
+    method, _ = built(Reptile, inner_steps=1, inner_batch=9, inner_lr=0.01, zero_head=True)
+    method.loss(*random_episode(*IMAGE, tasks=1, shot=3, query=0)).backward()
+    assert not any(parameter.grad.any() for parameter in method.backbone.parameters())
+    assert method.head.weight.grad.abs().max().item() == pytest.approx(0.01)
+
+
 def test_reptile_pulls_towards_the_mean_of_its_tasks():
     method, network = built(Reptile, inner_steps=2, inner_batch=6, inner_lr=0.01)
     episode, no_labels = random_episode(*IMAGE, query=0)

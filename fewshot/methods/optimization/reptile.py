@@ -49,8 +49,9 @@ class Reptile(Learner):
         inner_lr: Positive = 1e-3,
         transductive: bool = True,
         inner_reduction: Literal["mean", "sum"] = "mean",
+        zero_head: bool = False,
     ) -> None:
-        super().__init__(backbone, setup, transductive)
+        super().__init__(backbone, setup, transductive, zero_head)
         self.inner_steps, self.inner_batch, self.test_batch = inner_steps, inner_batch, test_inner_batch
         self.test_steps: int = test_inner_steps
         self.rule, self.reduction = Adam(inner_lr, beta1=0.0), inner_reduction
