@@ -34,7 +34,6 @@ from fewshot.terminal import condition_name, percent_with_interval
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "results.md"
 NOT_RUN, PAPERS_QUERIES = "not yet run", ", with its paper's queries"
-_EPISODES_OF_FEW_QUERIES = 10_000
 Results = Mapping[str, Any]
 
 
@@ -42,6 +41,7 @@ Results = Mapping[str, Any]
 class Table:
     prefixes: tuple[str, ...]  # of its experiments' names
     conditions: tuple[str, ...]
+    episodes_of_few_queries: int  # for the rows with a paper's queries
     has_gaps: bool = False  # of a second stage to its first
 
     @property
@@ -52,8 +52,8 @@ class Table:
 
 
 TABLES = (
-    Table(("mini_imagenet",), ("5w1s", "5w5s"), has_gaps=True),
-    Table(("omniglot", "cifar_fs"), ("5w1s", "5w5s", "20w1s", "20w5s")),
+    Table(("mini_imagenet",), ("5w1s", "5w5s"), 2_000, has_gaps=True),
+    Table(("omniglot", "cifar_fs"), ("5w1s", "5w5s", "20w1s", "20w5s"), 10_000),
 )
 
 
@@ -119,11 +119,12 @@ def with_gaps(results: Results, of_control: Results) -> Results:
 def with_papers_queries(name: str, results: Results) -> Results | None:
     """The same run, tested with as few queries as its paper has. A transductive method gains by that."""
     queries = _paper(name).queries
+    [episodes] = (table.episodes_of_few_queries for table in TABLES if name.startswith(table.prefixes))
     rows = [each for each in results["results"] if queries.get(condition_name(each), each["query"]) != each["query"]]
     tests = (
         fewshot.evaluate(
             *(f"run={results['run_dir']}", f"eval.ways=[{each['way']}]", f"eval.shots=[{each['shot']}]"),
-            *(f"eval.query={queries[condition_name(each)]}", f"eval.episodes={_EPISODES_OF_FEW_QUERIES}"),
+            *(f"eval.query={queries[condition_name(each)]}", f"eval.episodes={episodes}"),
         )
         for each in rows
     )
@@ -166,9 +167,11 @@ def main() -> None:
     reuse_freed_memory()  # as the command line does, whose times the table gives
     for name in dict.fromkeys(names):
         fresh: dict[str, Results] = {name: fewshot.train(f"experiment={name}", f"precision={asked.precision}")}
-        if (first := _settings(name).pretrain) and _settings(first).choices.backbone == fresh[name]["backbone"]:
-            fresh[name] = with_gaps(fresh[name], fewshot.train(f"experiment={first}", f"precision={asked.precision}"))
-        if fewer := with_papers_queries(name, fresh[name]):
+        results = fresh[name]
+        if first := _settings(name).pretrain:
+            control = (f"experiment={first}", f"backbone={results['backbone']}", f"precision={asked.precision}")
+            fresh[name] = with_gaps(results, fewshot.train(*control))
+        if fewer := with_papers_queries(name, results):
             fresh[name + PAPERS_QUERIES] = fewer
         with FileLock(Path("outputs", ".results.lock")):  # several of these may run side by side
             page = with_rows(PAGE.read_text(encoding="utf-8"), fresh)

@@ -47,6 +47,9 @@ def test_a_run_is_tested_again_with_its_papers_queries():
         again = with_papers_queries("omniglot_maml_fast", {"results": rows, "run_dir": "run"})
         assert with_papers_queries("omniglot_protonet_fast", {"results": rows, "run_dir": "run"}) is None
     assert again["results"] == [("eval.shots=[1]", "eval.query=1"), ("eval.shots=[5]", "eval.query=5")]
+    with patch("fewshot.evaluate", lambda *words: {"results": [words[2:]]}):
+        on_photos = with_papers_queries("mini_imagenet_maml_fast", {"results": rows, "run_dir": "run"})
+    assert on_photos["results"] == [("eval.shots=[1]", "eval.query=1", "eval.episodes=2000")]
     [line] = new_rows({"omniglot_maml_fast" + PAPERS_QUERIES: RESULTS})
     assert line.startswith("| `omniglot_maml_fast`, with its paper's queries | 50.00")
 

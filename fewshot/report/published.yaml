@@ -73,9 +73,11 @@ mini_imagenet:
     maml:
       when: {<<: *plain_maml, backbone.width: 32}
       figures: {5w1s: 48.7, 5w5s: 63.1}
+      queries: {5w1s: 1}  # and 5 at 5 shots, a test that is too slow to repeat
     reptile:
       when: {backbone.width: 32, method.transductive: true}
       figures: {5w1s: 50.0, 5w5s: 66.0}
+      queries: {5w1s: 1}  # and 1 at 5 shots, likewise
     baseline:
       when: {backbone.width: 64, method.entropy: 0, method.tune_backbone: false}
       figures: {5w1s: 42.1, 5w5s: 62.5}
