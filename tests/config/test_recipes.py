@@ -43,8 +43,15 @@ def test_one_line_gives_a_new_method_the_settings_of_another_and_stays_out_of_it
     catalog = catalog_with({"method/mine": f"# recipes: protonet\n# My own\n{PROTONET}"})
     mine = compose_job(["method=mine", f"dataset={dataset}"], catalog).settings
     theirs = settings_of("method=protonet", f"dataset={dataset}")
-    assert vars(mine) | {"choices": None} == vars(theirs) | {"choices": None}
+    assert vars(mine) | {"choices": None, "method": None} == vars(theirs) | {"choices": None, "method": None}
+    assert list(mine.method) == ["_target_"]  # an option of ProtoNet's would stop a class that lacks it
     assert catalog.summaries("method")["mine"] == "My own"
+
+
+def test_protonet_alone_gets_the_temperature_of_its_recipe():
+    catalog = catalog_with({"method/mine": f"# recipes: protonet\n{PROTONET}temperature: 3\n"})
+    methods = [compose_job([f"method={name}", "dataset=mini_imagenet"], catalog) for name in ("protonet", "mine")]
+    assert [job.settings.method["temperature"] for job in methods] == [32, 3]
 
 
 def test_a_users_recipe_changes_only_the_built_in_method_of_its_name():

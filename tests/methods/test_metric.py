@@ -25,6 +25,11 @@ def test_protonet_gives_minus_the_squared_distance_to_the_mean_of_unequal_shots(
     assert_close(built(ProtoNet).loss(episode, torch.tensor([[1]])), 21 + math.log1p(math.exp(-21)))
 
 
+def test_protonets_temperature_divides_the_distances():
+    episode = hand_episode(support=[[0, 0], [5, 5], [2, 0]], labels=[0, 1, 0], query=[[1, 2]])
+    assert_close(built(ProtoNet, temperature=4)(episode), [[[-1, -6.25]]])
+
+
 def test_matching_takes_the_softmax_over_examples_and_then_sums_by_class():
     episode = hand_episode(support=[[3, 0], [0, 2], [-1, 0]], labels=[0, 1, 0], query=[[7, 0]])
     total = math.e + 1 + 1 / math.e  # the cosines are 1, 0 and -1

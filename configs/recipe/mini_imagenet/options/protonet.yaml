@@ -1,0 +1,2 @@
+# @package method
+temperature: 32
