@@ -74,9 +74,12 @@ class Objects:
         groups = [group for group in ("method", "backbone") if getattr(self, group) is not None]
         words = _free_keys(overrides, groups)
         job = compose_job(words, catalog)
-        if self.method and not any(value_of(key, overrides) for key in ("method", "experiment", "recipe")):
-            names = job.settings.choices  # of the default method, whose recipe is not meant
-            job = compose_job([*words, f"recipe={catalog.general_recipe(names.source or names.dataset)}"], catalog)
+        if self.method:
+            is_named = any(value_of(key, overrides) for key in ("method", "experiment"))
+            if not is_named and not value_of("recipe", overrides):
+                names = job.settings.choices  # of the default method, whose recipe is not meant
+                job = compose_job([*words, f"recipe={catalog.general_recipe(names.source or names.dataset)}"], catalog)
+            job = _without_foreign_options(job, self.method, is_named)
         settings = job.settings
         if self.backbone is not None:  # nothing of the recipe's backbone applies to it
             own = {key: value for key, value in settings.backbone.items() if f"backbone.{key}" in job.overridden}
@@ -111,6 +114,19 @@ class Objects:
                 section: dict[str, Any] = {group: {**getattr(settings, group), "_target_": target}}
                 settings = replace(settings, **section, choices=replace(settings.choices, **{group: name}))
         return replace(job, settings=settings)
+
+
+def _without_foreign_options(job: Job, method: type[Method], is_named: bool) -> Job:
+    """The default method lends a class no option. One that was named lends those that the class takes."""
+    taken = inspect.signature(method).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values())
+    typed = {key.split(".")[1] for key in job.overridden if key.startswith("method.")}
+    options = {
+        key: value
+        for key, value in job.settings.method.items()
+        if key == "_target_" or key in typed or (is_named and (takes_any or key in taken))
+    }
+    return replace(job, settings=replace(job.settings, method=options))
 
 
 def _groups_of_objects(settings: Settings) -> list[str]:

@@ -161,6 +161,7 @@ def test_a_second_stage_cannot_end_below_its_parent():
         f"backbone.init_from={first['run_dir']}",
         "optimizer.name=sgd",
         "optimizer.lr=1e3",
+        "optimizer.clip_norm=1",  # ruined, but finite on any processor
         "train.val_every=6",
     )
     assert (second["step"], second["results"]) == (0, first["results"])
