@@ -16,6 +16,7 @@ from fewshot import EmbeddingMethod, UsageError
 from fewshot.backbones import Conv4
 from fewshot.config.catalog import Catalog
 from fewshot.inference.fitting import Fitting
+from fewshot.library.objects import Objects
 from fewshot.methods import MAML, ProtoNet, class_means, squared_distances
 from fewshot.modalities.reader import ColumnNames
 from fewshot.runs.code_identity import code_fingerprint
@@ -156,6 +157,25 @@ def test_a_runs_backbone_serves_another_method_and_a_predictor():
     predictor = fewshot.Predictor("dataset.image_size=16", method=Scaled, backbone=nn.AdaptiveAvgPool2d(1))
     answers = predictor.fit(coloured_classes("support", ["a", "b"])).predict(coloured_classes("new", ["a", "b"], 1))
     assert [answer.label for answer in answers] == ["a", "b"]
+
+
+class Tempered(ProtoNet):
+    def __init__(self, backbone, setup, *, temperature: float = 7.0):
+        super().__init__(backbone, setup, temperature=temperature)
+
+
+@pytest.mark.parametrize(
+    ("words", "method", "expected"),
+    [
+        ([], Tempered, {}),
+        (["method.temperature=2"], Tempered, {"temperature": 2}),
+        (["method=protonet", "dataset=mini_imagenet"], Tempered, {"temperature": 32}),
+        (["method=protonet", "dataset=mini_imagenet"], Scaled, {}),
+    ],
+)
+def test_a_method_class_gets_only_the_options_that_are_meant_for_it(words, method, expected):
+    options = Objects(method=method).job(words, Catalog()).settings.method
+    assert {key: value for key, value in options.items() if key != "_target_"} == expected
 
 
 def test_a_method_class_trains_as_its_config_would_and_says_how_it_opens(refused):

@@ -160,8 +160,8 @@ def test_a_second_stage_cannot_end_below_its_parent():
         *words[1:],
         f"backbone.init_from={first['run_dir']}",
         "optimizer.name=sgd",
-        "optimizer.lr=1e3",
-        "optimizer.clip_norm=1",  # ruined, but finite on any processor
+        # Each step wipes the weights out. A huge rate would overflow on some processors and not on others.
+        *("optimizer.lr=1", "optimizer.weight_decay=1", "optimizer.momentum=0"),
         "train.val_every=6",
     )
     assert (second["step"], second["results"]) == (0, first["results"])
