@@ -38,14 +38,14 @@ def user_path(text: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _options(cls: type) -> dict[str, inspect.Parameter]:
+def options_of(cls: type) -> dict[str, inspect.Parameter]:
     parameters = inspect.signature(cls).parameters
     return {name: option for name, option in parameters.items() if option.kind is option.KEYWORD_ONLY}
 
 
 def checked_options(cls: type, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """`values` as arguments for the keyword-only parameters of `cls`."""
-    options = _options(cls)
+    options = options_of(cls)
     hints = get_type_hints(cls if is_dataclass(cls) else cls.__init__, include_extras=True)  # type: ignore[misc]
     for name in values:
         if name not in options:
@@ -61,7 +61,7 @@ def checked_options(cls: type, values: Mapping[str, Any], prefix: str = "") -> d
 
 def without_defaults(cls: type, values: Mapping[str, Any]) -> dict[str, Any]:
     """The values that differ from the defaults of `cls`: an option added later then changes no fingerprint."""
-    options = _options(cls)
+    options = options_of(cls)
     return {name: value for name, value in values.items() if value != options[name].default}
 
 

@@ -20,7 +20,7 @@ from fewshot.config.catalog import Catalog
 from fewshot.config.component import ObjectTarget, object_name
 from fewshot.config.compose import compose_job
 from fewshot.config.job import Job
-from fewshot.config.options import user_path
+from fewshot.config.options import options_of, user_path
 from fewshot.config.overrides import value_of
 from fewshot.config.schema import BackboneUse, Settings
 from fewshot.errors import UsageError
@@ -118,13 +118,10 @@ class Objects:
 
 def _without_foreign_options(job: Job, method: type[Method], is_named: bool) -> Job:
     """The default method lends a class no option. One that was named lends those that the class takes."""
-    taken = inspect.signature(method).parameters
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values())
+    lent = options_of(method) if is_named else {}
     typed = {key.split(".")[1] for key in job.overridden if key.startswith("method.")}
     options = {
-        key: value
-        for key, value in job.settings.method.items()
-        if key == "_target_" or key in typed or (is_named and (takes_any or key in taken))
+        key: value for key, value in job.settings.method.items() if key == "_target_" or key in typed or key in lent
     }
     return replace(job, settings=replace(job.settings, method=options))
 
