@@ -20,7 +20,7 @@ _LATER_OPTIONS: dict[str, dict[str, Any]] = {
     "fewshot.backbones.resnet12.ResNet12": {"dropout": 0, "drop_block": 5},
     "fewshot.backbones.timm_model.Timm": {"pretrained": True},
     "fewshot.methods.memory.mann.MANN": {"addressing": "least_used"},
-    "fewshot.methods.metric.protonet.ProtoNet": {"temperature": 1},
+    "fewshot.methods.metric.protonet.ProtoNet": {"temperature": 1, "splits": 1},
     "fewshot.methods.optimization.leopard.Leopard": {"start": "generator"},
     "fewshot.methods.optimization.r2d2.R2D2": {"penalty_per_example": False},
     "fewshot.methods.optimization.reptile.Reptile": {"inner_reduction": "mean", "zero_head": False},

@@ -5,11 +5,14 @@ from itertools import product
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch.nn import functional as F
 
+from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.metric.matching import MatchingNet
-from fewshot.methods.metric.protonet import ProtoNet
+from fewshot.methods.metric.protonet import ProtoNet, split_anew
 from fewshot.methods.metric.siamese import Siamese
 from fewshot.methods.metric.triplet import Triplet
 from tests.support import Unchanged, assert_close, hand_episode, random_episode
@@ -28,6 +31,35 @@ def test_protonet_gives_minus_the_squared_distance_to_the_mean_of_unequal_shots(
 def test_protonets_temperature_divides_the_distances():
     episode = hand_episode(support=[[0, 0], [5, 5], [2, 0]], labels=[0, 1, 0], query=[[1, 2]])
     assert_close(built(ProtoNet, temperature=4)(episode), [[[-1, -6.25]]])
+
+
+@given(tasks=st.integers(1, 3), shot=st.integers(1, 3), query=st.integers(1, 3), splits=st.integers(1, 4))
+def test_a_new_split_holds_each_example_of_its_task_once_and_under_its_own_label(tasks, shot, query, splits):
+    def labelled(episode, query_labels, task):
+        examples = torch.cat([episode.support[task], episode.query[task]]).tolist()
+        return sorted(
+            zip(examples, torch.cat([episode.support_labels[task], query_labels[task]]).tolist(), strict=True)
+        )
+
+    episode, labels = random_episode(2, tasks=tasks, shot=shot, query=query)
+    anew, its_labels = split_anew(episode, labels, splits)
+    assert torch.equal(anew.support_labels, episode.support_labels.repeat_interleave(splits, 0))
+    for task in range(tasks * splits):
+        assert labelled(anew, its_labels, task) == labelled(episode, labels, task // splits)
+
+
+def test_over_many_splits_protonets_loss_and_gradient_are_the_mean_over_all_support_sets():
+    first, second = examples = torch.tensor([[[0.0], [0.4], [1.5]], [[1.0], [2.0], [0.2]]]).double().requires_grad_()
+    labels, losses = torch.tensor([[0, 0, 1, 1]]), []
+    for one, other in product(range(3), repeat=2):
+        query = torch.cat([first[torch.arange(3) != one], second[torch.arange(3) != other]])
+        episode = Episode(torch.stack([first[one], second[other]])[None], torch.tensor([[0, 1]]), query[None], 2)
+        losses.append(built(ProtoNet).loss(episode, labels))
+    exact, drawn = torch.stack(losses).mean(), built(ProtoNet, splits=50_000).loss(episode, labels)
+    assert abs(losses[-1] - exact) > 0.2  # so the episode's own split would not pass
+    torch.testing.assert_close(drawn, exact, atol=0.02, rtol=0)
+    gradients = (torch.autograd.grad(loss, examples, retain_graph=True) for loss in (drawn, exact))
+    torch.testing.assert_close(*gradients, atol=0.02, rtol=0)
 
 
 def test_matching_takes_the_softmax_over_examples_and_then_sums_by_class():

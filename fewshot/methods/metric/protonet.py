@@ -1,7 +1,9 @@
+import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.options import Positive
+from fewshot.config.options import Count, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present, class_means, squared_distances
@@ -11,15 +13,39 @@ class ProtoNet(EmbeddingMethod):
     """Prototypical Networks (Snell, Swersky and Zemel 2017, arXiv 1703.05175).
 
     A class's prototype is the mean of its support features, [tasks, way, features]. A query's logit is minus
-    its squared Euclidean distance to the prototype, over `temperature`. At 1, there is no departure from the paper.
+    its squared Euclidean distance to the prototype, over `temperature`. With both options at 1, there is no departure
+    from the paper.
 
     A temperature changes no prediction of given weights. It helps training: between wide features the first
     distances are in the hundreds, and the network would spend its early steps on shrinking them.
+
+    Training averages the loss over `splits` random splits of an episode's examples into a support set and queries. They
+    are embedded once, so this costs little. The expected loss stays the same, and its gradient is less noisy.
     """
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, temperature: Positive = 1.0) -> None:
+    def __init__(self, backbone: Backbone, setup: Setup, *, temperature: Positive = 1.0, splits: Count = 1) -> None:
         super().__init__(backbone, setup)
-        self.temperature = temperature
+        self.temperature, self.splits = temperature, splits
 
     def classify(self, episode: Episode) -> Tensor:
         return among_present(-squared_distances(episode.query, class_means(episode)) / self.temperature, episode)
+
+    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        if self.splits == 1:
+            return super().loss(episode, query_labels)
+        features, labels = split_anew(episode.embedded(self.embed), query_labels, self.splits)
+        return F.cross_entropy(self.classify(features).flatten(0, 1), labels.flatten())
+
+
+def split_anew(episode: Episode, query_labels: Tensor, splits: int) -> tuple[Episode, Tensor]:
+    """Each task `splits` times over, with the examples of each class shuffled among that class's places."""
+    examples = torch.cat([episode.support, episode.query], 1)
+    labels = torch.cat([episode.support_labels, query_labels], 1).repeat_interleave(splits, 0)
+    by_class = labels.argsort(stable=True)
+    shuffled = (labels + torch.rand(labels.shape, device=labels.device) / 2).argsort()
+    tasks = torch.arange(episode.tasks, device=labels.device).repeat_interleave(splits)
+    rows = tasks[:, None] * labels.shape[1] + by_class.scatter(1, by_class, shuffled)
+    supports = [episode.support.shape[1]]
+    support, query = (F.embedding(own, examples.flatten(0, 1)) for own in rows.tensor_split(supports, 1))
+    support_labels, query_labels = labels.tensor_split(supports, 1)
+    return Episode(support, support_labels, query, episode.way), query_labels
