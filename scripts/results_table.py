@@ -59,7 +59,7 @@ TABLES = (
 
 def table_experiments() -> list[str]:
     """The others are compared with one another, by scripts/compare."""
-    return [name for name in Catalog().files("experiment") if name.endswith(("_fast", "_continued", "_paper"))]
+    return [name for name in Catalog().files("experiment") if name.endswith(("_fast", "_paper"))]
 
 
 def with_rows(page: str, fresh: Mapping[str, Results]) -> str:

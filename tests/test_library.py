@@ -169,7 +169,7 @@ class Tempered(ProtoNet):
     [
         ([], Tempered, {}),
         (["method.temperature=2"], Tempered, {"temperature": 2}),
-        (["method=protonet", "dataset=mini_imagenet"], Tempered, {"temperature": 32}),
+        (["method=protonet", "dataset=mini_imagenet"], Tempered, {"temperature": 64}),
         (["method=protonet", "dataset=mini_imagenet"], Scaled, {}),
     ],
 )

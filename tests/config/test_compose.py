@@ -77,8 +77,6 @@ def test_an_experiment_is_what_its_name_says_and_a_fast_one_is_the_default_recip
     compiled = f"train.compile={settings.train.compile}"
     if kind == "fast":
         assert settings == settings_of(f"method={method}", f"dataset={dataset}", f"episode={episode}", compiled)
-    elif kind == "continued":
-        assert settings.pretrain == f"{dataset}_{method}_fast"
 
 
 def test_a_paper_experiment_owes_nothing_to_the_fast_recipe_and_yields_to_what_is_typed():

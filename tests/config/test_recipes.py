@@ -51,7 +51,7 @@ def test_one_line_gives_a_new_method_the_settings_of_another_and_stays_out_of_it
 def test_protonet_alone_gets_the_temperature_of_its_recipe():
     catalog = catalog_with({"method/mine": f"# recipes: protonet\n{PROTONET}temperature: 3\n"})
     methods = [compose_job([f"method={name}", "dataset=mini_imagenet"], catalog) for name in ("protonet", "mine")]
-    assert [job.settings.method["temperature"] for job in methods] == [32, 3]
+    assert [job.settings.method["temperature"] for job in methods] == [64, 3]
 
 
 def test_a_users_recipe_changes_only_the_built_in_method_of_its_name():

@@ -4,6 +4,6 @@ defaults:
   - /recipe/mini_imagenet/matching
   - _self_
 
-method: {inner_steps: 5, inner_lr: 0.1, zero_head: true}
+method: {inner_steps: 5, inner_lr: 0.4, zero_head: true}
 episode: {train_way: null, train_shot: null, train_query: 3}
 train: {tasks_per_step: 3}

@@ -9,4 +9,4 @@ episode: {train_way: 16, train_shot: 2, train_query: 2}
 train: {steps: 200, val_every: 200, val_episodes: 100, held_out: 30}
 optimizer: {name: muon, lr: 1e-3}
 schedule: {name: linear, warmup: 0.05}
-augment: {flip: true, zoom: 0.2}
+augment: {crop: 4, flip: true}

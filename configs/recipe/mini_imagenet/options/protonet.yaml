@@ -1,2 +1,3 @@
 # @package method
-temperature: 32
+temperature: 64
+splits: 16
