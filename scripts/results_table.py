@@ -6,7 +6,6 @@ A run is kept under outputs/, so the same command resumes it, or only reads it o
 import argparse
 import fnmatch
 import pkgutil
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -119,7 +118,7 @@ def with_gaps(results: Results, of_control: Results) -> Results:
 def with_papers_queries(name: str, results: Results) -> Results | None:
     """The same run, tested with as few queries as its paper has. A transductive method gains by that."""
     queries = _paper(name).queries
-    [episodes] = (table.episodes_of_few_queries for table in TABLES if name.startswith(table.prefixes))
+    episodes = _table_of(name).episodes_of_few_queries
     rows = [each for each in results["results"] if queries.get(condition_name(each), each["query"]) != each["query"]]
     tests = (
         fewshot.evaluate(
@@ -129,6 +128,10 @@ def with_papers_queries(name: str, results: Results) -> Results | None:
         for each in rows
     )
     return {**results, "results": [test["results"][0] for test in tests]} if rows else None
+
+
+def _table_of(name: str) -> Table:
+    return next(table for table in TABLES if name.startswith(table.prefixes))
 
 
 @cache
@@ -176,7 +179,7 @@ def main() -> None:
         with FileLock(Path("outputs", ".results.lock")):  # several of these may run side by side
             page = with_rows(PAGE.read_text(encoding="utf-8"), fresh)
             PAGE.write_text(page, encoding="utf-8")
-        print(*re.findall(rf"^\| `{name}`.*", page, re.MULTILINE), sep="\n", flush=True)
+        print(*(row(_table_of(name), label, own) for label, own in fresh.items()), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
