@@ -24,8 +24,7 @@ class FirstBlock(Layers):
     def forward(self, images: Tensor) -> Tensor:
         convolution, norm, *further = self
         assert isinstance(convolution, nn.Conv2d)
-        with _in_full_precision(images):  # in groups, float32 is faster than this block is in bf16
-            is_large = is_eager_on_cpu(images) and min(images.shape[2:]) >= _LEAST_LARGE_SIDE
+        is_large = is_eager_on_cpu(images) and min(images.shape[2:]) >= _LEAST_LARGE_SIDE
         in_groups = is_large and isinstance(further[0], nn.MaxPool2d) and not images.requires_grad
         if isinstance(norm, TaskNorm) and not in_groups:
             return in_turn(further, _within_a_task(images, convolution, norm))
@@ -33,7 +32,7 @@ class FirstBlock(Layers):
             return super().forward(images)
         filters, bias = normalised_filters(convolution, norm, *_statistics(images, convolution, norm, in_groups))
         if in_groups:
-            with _in_full_precision(images):
+            with _in_full_precision(images):  # which is faster here than the plain layers are in bf16
                 return in_turn(further[1:], ConvolveAndPool.apply(images, filters, bias, int(convolution.padding[0])))
         filters = filters.to(memory_format=torch.channels_last)
         return in_turn(further, F.conv2d(images, filters, bias, convolution.stride, convolution.padding))

@@ -17,7 +17,7 @@ class Layers(nn.Sequential):
 
     def forward(self, maps: Tensor) -> Tensor:
         layers = list(self)
-        if not is_eager_on_cpu(maps):
+        if not is_eager_on_cpu(maps) or torch.is_autocast_enabled("cpu"):  # bf16 wants the plain operations too
             return in_turn(layers, maps)
         while layers:
             layer = layers.pop(0)
@@ -41,10 +41,9 @@ def in_turn(layers: list[nn.Module], maps: Tensor) -> Tensor:
 
 
 def is_eager_on_cpu(maps: Tensor) -> bool:
-    """A GPU's library, a compiler, `torch.func` and bf16 each have their own ways, and want the plain operations."""
+    """A GPU's library, a compiler and `torch.func` each have their own ways, and want the plain operations."""
     is_traced = torch.overrides.has_torch_function((maps,)) or torch.compiler.is_compiling() or torch.jit.is_tracing()
-    is_plain = not (is_traced or compat.is_under_torch_func() or torch.is_autocast_enabled("cpu"))
-    return is_plain and maps.is_cpu and len(maps) > 0
+    return not (is_traced or compat.is_under_torch_func()) and maps.is_cpu and len(maps) > 0
 
 
 def normalised_filters(
