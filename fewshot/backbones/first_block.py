@@ -32,7 +32,7 @@ class FirstBlock(Layers):
             return super().forward(images)
         filters, bias = normalised_filters(convolution, norm, *_statistics(images, convolution, norm, in_groups))
         if in_groups:
-            with _in_full_precision(images):  # which is faster here than the plain layers are in bf16
+            with _in_full_precision(images):  # the groups are computed in buffers of float32
                 return in_turn(further[1:], ConvolveAndPool.apply(images, filters, bias, int(convolution.padding[0])))
         filters = filters.to(memory_format=torch.channels_last)
         return in_turn(further, F.conv2d(images, filters, bias, convolution.stride, convolution.padding))
