@@ -25,7 +25,8 @@ class FirstBlock(Layers):
         convolution, norm, *further = self
         assert isinstance(convolution, nn.Conv2d)
         is_large = is_eager_on_cpu(images) and min(images.shape[2:]) >= _LEAST_LARGE_SIDE
-        in_groups = is_large and isinstance(further[0], nn.MaxPool2d) and not images.requires_grad
+        trains_in_bf16 = torch.is_autocast_enabled("cpu") and torch.is_grad_enabled()  # then groups are no faster
+        in_groups = is_large and isinstance(further[0], nn.MaxPool2d) and not (images.requires_grad or trains_in_bf16)
         if isinstance(norm, TaskNorm) and not in_groups:
             return in_turn(further, _within_a_task(images, convolution, norm))
         if not isinstance(norm, TaskNorm | nn.BatchNorm2d) or not (norm.training or in_groups):

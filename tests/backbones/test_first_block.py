@@ -68,9 +68,12 @@ def test_in_float32_it_stays_accurate_for_an_edge_filter_on_smooth_bright_images
 
 
 @pytest.mark.parametrize("training", [True, False])
-def test_under_bf16_a_block_that_goes_in_groups_stays_in_float32_and_the_next_does_not(training):
+def test_under_bf16_the_first_block_stays_in_float32_only_where_no_gradient_is_taken(training):
     blocks, images = Conv4((3, 28, 28), width=4).blocks.train(training), torch.rand(3, 3, 28, 28)
     with torch.autocast("cpu", torch.bfloat16):
-        maps = blocks[0](images)
-        assert blocks[1](maps).dtype == torch.bfloat16
-    assert torch.equal(maps, blocks[0](images))
+        assert blocks[0](images).dtype == torch.bfloat16
+    with torch.no_grad():
+        with torch.autocast("cpu", torch.bfloat16):
+            maps = blocks[0](images)
+            assert blocks[1](maps).dtype == torch.bfloat16
+        assert torch.equal(maps, blocks[0](images))
