@@ -54,7 +54,9 @@ class Progress:
         log.info("%s  %s %d/%d%s", self._label, self._unit, done, self._total, self._status(done))
 
     def _status(self, done: int) -> str:
-        first, now, last = map(self._work_before, (self._first, done, self._total))
-        seconds = (time.monotonic() - self._started) * (last - now) / (now - first or 1)
         figures = "".join(f"  {name} {value}" for name, value in self._figures.items())
+        first, now, last = map(self._work_before, (self._first, done, self._total))
+        if self._is_warming_up or now == first:  # no step has been timed
+            return figures
+        seconds = (time.monotonic() - self._started) * (last - now) / (now - first)
         return f"{figures}  {tqdm.format_interval(seconds)} left"

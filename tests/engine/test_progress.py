@@ -16,3 +16,13 @@ def test_the_time_left_follows_the_work_left_and_leaves_the_first_step_out(work_
                 shown.reach(step)
     form, *values = log.info.call_args.args
     assert form % tuple(values) == f"train  step 2/5  {left} left"
+
+
+def test_no_time_left_is_guessed_before_a_step_has_been_timed():
+    with patch.object(progress, "log") as log, Progress("train", "step", 5) as shown:
+        shown.show(val="20%")
+        shown.write_line(0)
+        shown.reach(1)
+        shown.write_line(1)
+    lines = [call.args[0] % call.args[1:] for call in log.info.call_args_list]
+    assert lines == ["train  step 0/5  val 20%", "train  step 1/5  val 20%"]
