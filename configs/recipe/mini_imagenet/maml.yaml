@@ -6,7 +6,11 @@ defaults:
   - _self_
 
 pretrain: mini_imagenet_protonet_fast
-method: {inner_steps: 3, test_inner_steps: 8, inner_lr: 0.035, zero_head: true}
+method:
+  inner_steps: 3
+  test_inner_steps: ${fewshot.max:8,${method.inner_steps}}
+  inner_lr: 0.035
+  zero_head: true
 episode: {train_query: 10}
 train: {steps: 3200, tasks_per_step: 4, val_every: 1600, val_episodes: 200}
 optimizer: {name: muon, lr: 1e-3, rates: {head: 0.03}}
