@@ -24,6 +24,13 @@ backbone:                   # for every backbone
   frozen: false             # keep its weights, and its batch norm's statistics, as they are
   trained_blocks: null      # train this many of its last blocks and freeze the rest, whatever `frozen` says
 
+preprocessing:              # of images; null keeps that of the data set, the backbone or the checkpoint
+  mean: null                # inputs are (pixel - mean) / std, for pixels from 0 to 1
+  std: null
+  crop: null                # the share of the side that a central crop keeps
+  keep_aspect: null         # resize the shorter side, where otherwise the image is stretched to a square
+  filter: null              # lanczos, bicubic, bilinear or nearest
+
 episode:
   way: 5                    # the setting to train for and to select on
   shot: 1
@@ -38,6 +45,7 @@ episode:
 
 train:
   steps: 10000              # optimiser steps
+  epochs: null              # in place of steps, for methods that train on ordinary mini-batches
   tasks_per_step: 1         # the meta-batch, for methods that train on episodes
   tasks_per_chunk: null     # tasks computed at once; null suits their size and the device
   batch_size: 64            # for methods that train on ordinary mini-batches
@@ -46,17 +54,20 @@ train:
   compile: false            # compile the step, which takes minutes once; it pays for MAML
   cuda_graph: false         # on a GPU, record the step once and replay it
   held_out: 0               # never train on this many examples of each training class, or on half of the smallest
+  frozen_norm_after: null   # after this share of the steps, batch norm uses its running statistics and keeps them
   checkpoint_seconds: 60    # between saves, besides those after each validation and on a signal
 
 optimizer:
   name: adam                # adam, adamw, muon or sgd
   lr: 1e-3
   momentum: 0.9             # beta1, for Adam and Muon
+  beta2: 0.999              # for Adam
   nesterov: false           # for sgd
   weight_decay: 0
   decay_vectors: true       # false: no decay on biases and on the weights of norms
   rates: null               # multiples of lr for parts of the method, such as {backbone: 0.1}
   clip_norm: null
+  clip_each_part: false     # clip the norm of the backbone's gradient and that of the rest apart
   clip_value: null
 
 schedule:
@@ -64,7 +75,9 @@ schedule:
   warmup: 0                 # the share of the steps over which the learning rate first rises
   every: 2000               # step: multiply the learning rate by `factor` after each `every` steps
   milestones: null          # milestones: likewise, after each of these steps
-  factor: 0.5
+  factor: 0.5               # or a list, with one for each milestone
+  length: null              # every and milestones are for a run this long, and scale with it; null: its steps or epochs
+  floor: 0                  # the learning rate never falls below this share of optimizer.lr
 
 augment:                    # training only
   crop: 0                   # pad by this many pixels, then crop at random
@@ -72,6 +85,7 @@ augment:                    # training only
   jitter: 0                 # brightness, contrast and saturation each change by up to this share
   affine: 0                 # each entry of the 2x3 matrix moves by up to this much
   zoom: 0                   # crop a random square whose side is shorter by up to this share, and enlarge it
+  resized_crop: 0           # crop at least this share of the area, in a shape from 3:4 to 4:3, and resize it; papers take 0.08
   sizes: null               # such as [32, 48, 84]: train at each of these sizes in turn, for an equal number of steps
 
 eval:
@@ -89,7 +103,9 @@ eval:
   per_query: false          # write a row for each query to queries.csv
   tasks_per_chunk: null
 
-pretrain: null              # an experiment to train first, or to find again; this run starts from its backbone
+pretrain: null              # an experiment or a paper's recipe to train first, or to find again; this run starts from its backbone
+first_stage: {}             # keys for that run, as in first_stage.train.epochs=100
+weights: null               # for eval: the files of another code base's checkpoint of the whole method
 tracker: null               # module.function, which is sent the scalars of a training run
 seed: 0                     # initial weights, training episodes, augmentation
 device: auto                # auto, cpu, cuda or cuda:N
@@ -99,6 +115,11 @@ cache_dir: null             # null: $FEWSHOT_CACHE, else the user's cache folder
 run_dir: null               # null: outputs/<readable name>-<fingerprint>
 restart: false              # set the old run aside and start anew
 overwrite: false            # replace result files in the run folder that were edited since they were written
+
+recipe:                     # where the settings came from: it is filled in, and cannot be typed
+  budget: null
+  kind: null
+  source: null
 
 # A run keeps its own folder, so Hydra needs none.
 hydra:

@@ -1,11 +1,12 @@
 # Later entries win over earlier ones, and the command line wins over all.
 defaults:
   - base
+  - budget: paper
   - episode: 5w1s
   - dataset@source: null  # typed as source=
   - dataset: glyphs
   - method: protonet
-  # recipe/<source or dataset>/<method> where there is one, else recipe/general. The recipe picks the backbone.
-  - recipe: ${fewshot.recipe:${dataset},${method},${dataset@source}}
+  # The settings for this method on this data, with their backbone. docs/recipes.md says how they are chosen.
+  - recipe: ${fewshot.recipe:${budget},${dataset},${dataset@source},${method}}
   - experiment: null
   - _self_

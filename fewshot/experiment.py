@@ -45,6 +45,7 @@ from fewshot.runs.lineage import as_parent
 from fewshot.runs.results import Results
 from fewshot.runs.run import Run
 from fewshot.runs.stored_config import StoredConfig
+from fewshot.sizing import sized_to
 from fewshot.terminal import condition_name
 
 UNTRAINED = "Untrained: the weights are as they were initialised."
@@ -86,6 +87,7 @@ class Experiment:
         method = component("method", settings.method, Method).cls
         device = pick_device(settings.device, settings.precision)
         loaded, data = load_backbone_and_data(settings, run, first_stage)
+        settings = settings if run else sized_to(data, settings)
         protocol_for(method, data.dataset).require_fitting_shot(settings)
         of_data = loaded.earlier.record.setup_fields if run and loaded.earlier else data.setup_fields
         return Experiment(build_model(settings, loaded, device, of_data, run), data)
@@ -190,6 +192,7 @@ class Experiment:
         objects = [group for group in ("method", "backbone") if object_name(getattr(settings, group))]
         results = {
             **vars(settings.choices),
+            "recipe": plain_values(settings)["recipe"],
             "seed": settings.seed,
             "step": step,
             "transductive": self.method.transductive or is_undeclared,

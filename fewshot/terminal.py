@@ -16,6 +16,12 @@ def aligned(rows: Sequence[Sequence[str]], indent: str = "") -> str:
     return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
+def in_words(seconds: float) -> str:
+    units = (("days", 86400), ("hours", 3600), ("minutes", 60))
+    unit, length = next((pair for pair in units if seconds >= 2 * pair[1]), ("seconds", 1))
+    return f"{seconds / length:.0f} {unit}"
+
+
 def condition_name(row: Mapping[str, Any]) -> str:
     if not row.get("task"):
         return " ".join(filter(None, [f"{row['way']}w{row['shot']}s" * bool(row["way"]), unusual_sampler(row)]))

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from fewshot.config.component import component
 from fewshot.data.base import Dataset
+from fewshot.engine.step import batch_norms
 from fewshot.experiment import Experiment
 from fewshot.model import Model
 from fewshot.protocols.base import Protocol, has_own_source_inputs
@@ -24,18 +25,28 @@ def in_training(experiment: Experiment) -> dict[str, str]:
         of_episodes = ("train.tasks_per_*", "episode.train_*", "dataset.ways")
         unused |= dict.fromkeys(of_episodes, f"{name} trains on plain batches")
     else:
-        unused["train.batch_size"] = f"{name} trains on episodes, train.tasks_per_step at a time"
+        of_batches = ("train.batch_size", "train.epochs")
+        unused |= dict.fromkeys(of_batches, f"{name} trains on episodes, train.tasks_per_step at a time")
         if method.trains_on == "support_sets":
             unused["episode.train_query"] = f"{name} trains without queries"
     if data.mixture:
         unused["train.tasks_per_chunk"] = "tasks that differ in way are computed one at a time"
         if method.fixed_way or settings.episode.train_way:
             unused["dataset.ways"] = "episode.train_way, or the method's fixed head, sets the way of every task"
-    used = {"step": ("every", "factor"), "milestones": ("milestones", "factor")}.get(settings.schedule.name, ())
-    idle = [f"schedule.{name}" for name in ("every", "factor", "milestones") if name not in used]
+    counted = {"step": "every", "milestones": "milestones"}.get(settings.schedule.name)
+    used = (counted, "factor", "length") if counted else ()
+    idle = [f"schedule.{name}" for name in ("every", "factor", "milestones", "length") if name not in used]
     unused |= dict.fromkeys(idle, f"schedule.name is {settings.schedule.name}")
     if settings.optimizer.name != "sgd":
         unused["optimizer.nesterov"] = f"optimizer.name is {settings.optimizer.name}"
+    else:
+        unused["optimizer.beta2"] = "optimizer.name is sgd"
+    if not settings.optimizer.clip_norm:
+        unused["optimizer.clip_each_part"] = "there is no optimizer.clip_norm"
+    if not settings.pretrain:
+        unused["first_stage*"] = "this job has no first stage (see pretrain)"
+    if not batch_norms(method):
+        unused["train.frozen_norm_after"] = "the network has no batch norm with running statistics"
     if "val" not in data.splits and settings.train.val_every:
         unused["train.val_*"] = "this split has no validation classes"
     if not settings.train.val_every:
@@ -45,13 +56,15 @@ def in_training(experiment: Experiment) -> dict[str, str]:
 
 def without_training() -> dict[str, str]:
     return dict.fromkeys(
-        (*_TRAINING, "pretrain", "source*", "eval.checkpoint", "tracker"), "without run=RUN, nothing is or was trained"
+        (*_TRAINING, "pretrain", "first_stage*", "source*", "eval.checkpoint", "tracker"),
+        "without run=RUN, nothing is or was trained",
     )
 
 
 def on_trained_run() -> dict[str, str]:
     unused = dict.fromkeys(
-        (*_TRAINING, "pretrain", "seed", "tracker"), "the run is trained already (eval.seed picks the episodes)"
+        (*_TRAINING, "pretrain", "first_stage*", "seed", "tracker"),
+        "the run is trained already (eval.seed picks the episodes)",
     )
     of_training = ("episode.way", "episode.shot", "episode.query", "episode.sampler")
     return unused | dict.fromkeys(of_training, "eval.ways, eval.shots, eval.query and eval.sampler set the episodes")

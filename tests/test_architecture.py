@@ -14,9 +14,10 @@ LAYERS = [
     *("errors", "hashing", "placement", "logs", "ranks", "compat", "stats", "terminal", "pages", "config", "data"),
     *("weights", "backbones", "methods", "runs", "report", "engine", "modalities", "model", "protocols", "own_code"),
     *(
+        "sizing",
         "experiment",
+        "plan",
         "contract",
-        "first_stage",
         "unused_keys",
         "library",
         "inference",

@@ -1,6 +1,6 @@
 # CIFAR-100's classes split 64/16/20, 600 photographs of each, at 32 px
-# recipes: mini_imagenet
 _target_: fewshot.data.datasets.cifar_fs.CifarFS
+recipes: mini_imagenet
 image_size: 32
 root: null                # null: <data_dir>/cifar_fs
 download: true

@@ -1,5 +1,6 @@
 # Your own images, a folder for each class: dataset.root=DIR
 _target_: fewshot.data.datasets.own.folder.Folder
+recipes: {papers: mini_imagenet}
 root: null
 class_depth: 1            # 2 where classes are grouped, as in Greek/alpha/
 

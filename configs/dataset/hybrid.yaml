@@ -1,7 +1,7 @@
 # Train on smlmt's tasks and on supervised sets, then take LEOPARD's test (text)
-# recipes: text
 defaults: [leopard, _self_]
 _target_: fewshot.data.text.hybrid.Hybrid
+recipes: text
 val_tasks: [political_bias, sentiment_kitchen]
 
 self_supervised: 0.5      # λ, the probability of a task from the corpus

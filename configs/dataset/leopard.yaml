@@ -1,6 +1,6 @@
 # LEOPARD's test: tasks with ten fixed training draws each; nothing to train on (text)
-# recipes: text
 _target_: fewshot.data.text.leopard.Leopard
+recipes: text
 root: null                # null: <data_dir>/leopard
 tasks: null               # to test on; null: all that are there and have no other use
 val_tasks: null           # to choose settings and checkpoints on

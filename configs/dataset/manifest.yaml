@@ -1,5 +1,6 @@
 # Your own images, listed in a CSV: dataset.root=FILE
 _target_: fewshot.data.datasets.own.manifest.Manifest
+recipes: {papers: mini_imagenet}
 root: null
 image_dir: null           # where relative paths start; null: the CSV's folder
 path_column: path

@@ -1,6 +1,6 @@
 # Tasks made from an unlabelled corpus: which word is masked? (text)
-# recipes: text
 _target_: fewshot.data.text.smlmt.SMLMT
+recipes: text
 root: null                # a text file, or a folder of them; null: <data_dir>/wikitext2
 ways: [2, 3, 4]           # a training task has one of these numbers of classes
 min_sentences: 40         # a word must be in this many sentences

@@ -1,6 +1,6 @@
 # Your own sentences in a CSV, TSV or JSON Lines file: dataset.root=FILE (text)
-# recipes: text
 _target_: fewshot.data.text.table.TextTable
+recipes: text
 root: null
 text_column: text
 label_column: label

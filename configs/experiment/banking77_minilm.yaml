@@ -1,6 +1,7 @@
 # @package _global_
 # A frozen sentence encoder, on all classes of Banking77's test file
 defaults:
+  - override /budget: short
   - override /dataset: banking77
   - override /method: prototypes
 

@@ -1,5 +1,6 @@
 # @package _global_
-# The default recipe, for two cores
+# The short recipe
 defaults:
+  - override /budget: short
   - override /dataset: mini_imagenet
   - override /method: reptile

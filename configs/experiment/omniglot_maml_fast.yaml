@@ -1,6 +1,7 @@
 # @package _global_
-# The default recipe, compiled
+# The short recipe, compiled
 defaults:
+  - override /budget: short
   - override /dataset: omniglot
   - override /method: maml
 

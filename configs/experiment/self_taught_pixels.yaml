@@ -1,6 +1,7 @@
 # @package _global_
 # The same classifier on raw pixels
 defaults:
+  - override /budget: short
   - override /dataset: omniglot
   - override /method: prototypes
   - override /backbone: pixels

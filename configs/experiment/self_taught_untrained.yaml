@@ -1,6 +1,7 @@
 # @package _global_
 # The same backbone and classifier, before any training
 defaults:
+  - override /budget: short
   - override /dataset: omniglot
   - override /method: self_taught
 

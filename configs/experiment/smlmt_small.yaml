@@ -3,6 +3,7 @@
 defaults:
   - small/encoder
   - small/leopard
+  - override /budget: short
   - override /dataset: smlmt
   - override /method: leopard
 

@@ -3,6 +3,7 @@
 defaults:
   - small/encoder
   - small/four_tasks
+  - override /budget: short
   - override /dataset: leopard
   - override /method: prototypes
   - _self_

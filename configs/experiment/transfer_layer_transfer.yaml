@@ -2,6 +2,7 @@
 # layer_transfer from CIFAR-FS to Omniglot
 defaults:
   - small/photos_to_characters
+  - override /budget: short
   - override /dataset@source: cifar_fs
   - override /dataset: omniglot
   - override /method: layer_transfer

@@ -3,6 +3,7 @@
 defaults:
   - small/photos_to_characters
   - _self_
+  - override /budget: short
   - override /dataset@source: cifar_fs
   - override /dataset: omniglot
   - override /method: multitask

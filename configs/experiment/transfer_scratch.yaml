@@ -3,6 +3,7 @@
 defaults:
   - small/photos_to_characters
   - _self_
+  - override /budget: short
   - override /dataset: omniglot
   - override /method: layer_transfer
   - override /backbone: conv4_32

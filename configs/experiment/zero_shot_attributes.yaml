@@ -1,5 +1,6 @@
 # @package _global_
 # attributes on CIFAR-FS's unseen classes
 defaults:
+  - override /budget: short
   - override /dataset: cifar_fs
   - override /method: attributes

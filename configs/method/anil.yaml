@@ -1,6 +1,6 @@
 # ANIL: MAML whose inner loop moves the head alone (fixed way)
-# recipes: maml, except text
 _target_: fewshot.methods.optimization.anil.ANIL
+recipes: {of: maml, except: [text]}
 inner_steps: 5
 test_inner_steps: null    # null follows inner_steps
 inner_lr: 0.05

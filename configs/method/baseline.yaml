@@ -1,6 +1,6 @@
 # finetune as the Baseline of Chen et al. 2019: a linear classifier, fitted from a random start
-# recipes: finetune, except text
 defaults: [finetune, _self_]
+recipes: {of: finetune, except: [text]}
 init: random
 inner_epochs: 100
 inner_batch: 4

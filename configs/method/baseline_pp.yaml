@@ -1,5 +1,5 @@
 # finetune as the Baseline++ of Chen et al. 2019: baseline with a cosine classifier
-# recipes: baseline
 defaults: [baseline, _self_]
+recipes: baseline
 classifier: cosine_with_length
 scale: 2                  # their code takes 10 above 200 training classes

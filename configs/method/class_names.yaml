@@ -1,8 +1,8 @@
 # @package _global_
 # The class whose name is nearest, on an image-text model or a sentence encoder (zero-shot)
-# recipes: conse
 method:
   _target_: fewshot.methods.zero_shot.class_names.ClassNames
+  recipes: conse
   scale: 100              # multiplies the cosines
 episode: {shot: 0}
 class_vectors:

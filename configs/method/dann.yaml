@@ -1,7 +1,7 @@
 # @package _global_
 # DANN: source_only, with features that do not tell the source from the unlabelled target (same classes)
-# recipes: source_only
 defaults: [source_only, _self_]
 method:
   _target_: fewshot.methods.transfer.dann.DANN
+  recipes: source_only
   reversal: 1             # what the reversed gradient's weight rises to

@@ -1,6 +1,6 @@
 # DeepBDC: ProtoNet on the distance covariance of the channels (feature maps)
-# recipes: matching
 _target_: fewshot.methods.metric.deepbdc.DeepBDC
+recipes: matching
 size: null                # cut the channels to this many first
 similarity: distance      # distance, product or cosine
 scale: 1                  # multiplies it

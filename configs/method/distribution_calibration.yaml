@@ -1,6 +1,6 @@
 # Distribution Calibration: more examples, drawn with the covariances of similar base classes
-# recipes: finetune, except text
 _target_: fewshot.methods.frozen.distribution_calibration.DistributionCalibration
+recipes: {of: finetune, except: [text]}
 power: 0.5
 power_of_base: false      # true: the base classes' features are raised to it too
 neighbours: 2             # base classes for each support example

@@ -1,6 +1,6 @@
 # FEAT: the class means attend to one another
-# recipes: matching
 _target_: fewshot.methods.metric.feat.FEAT
+recipes: matching
 temperature: 64
 contrast: 1               # the weight of the second loss, within each class
 contrast_temperature: 16

@@ -1,6 +1,6 @@
 # Pretrain a plain classifier, then fit a new one to each support set
-# recipes: prototypes
 _target_: fewshot.methods.finetune.finetune.Finetune
+recipes: prototypes
 classifier: linear        # linear, cosine, or cosine_with_length (a learned length for each class)
 scale: 10                 # multiplies the cosines
 init: prototypes          # W starts at the class means, or at random

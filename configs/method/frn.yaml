@@ -1,5 +1,5 @@
 # FRN: rebuild a query's local descriptors from a class's (feature maps)
-# recipes: matching
 _target_: fewshot.methods.metric.frn.FRN
+recipes: matching
 penalty: 1                # where the learned ridge penalty starts
 scale: 1                  # where the learned multiplier of the logits starts

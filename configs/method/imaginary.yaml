@@ -1,6 +1,6 @@
 # Imaginary data: make more support features, in whatever way helps the queries
-# recipes: protonet
 _target_: fewshot.methods.augmentation.imaginary.Imaginary
+recipes: protonet
 samples: 7                # made for each class
 noise: 0                  # above 0, a control: this much Gaussian noise in the generator's place
 hidden: 256

@@ -1,6 +1,6 @@
 # Pretrain, copy some of the blocks, and learn the rest on each support set
-# recipes: conservative
 _target_: fewshot.methods.transfer.layer_transfer.LayerTransfer
+recipes: conservative
 copied_blocks: null       # null: all but one; 0 trains from scratch
 end: first                # copy the first or the last blocks
 tune: false               # the copied blocks move too

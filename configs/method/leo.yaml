@@ -1,6 +1,6 @@
 # LEO: generate a classifier from a small code, and take the inner steps on that code
-# recipes: protonet
 _target_: fewshot.methods.optimization.leo.LEO
+recipes: protonet
 size: 64                  # of a class's code
 latent_steps: 5
 latent_lr: 1              # where its learned rates start

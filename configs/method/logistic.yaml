@@ -1,4 +1,4 @@
 # rfs with a weaker penalty: logistic regression, as it suits a large pretrained backbone
-# recipes: finetune, except text
 defaults: [rfs, _self_]
+recipes: {of: finetune, except: [text]}
 inverse_penalty: 10

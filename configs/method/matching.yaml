@@ -1,6 +1,6 @@
 # Matching Networks: attention over the support examples
-# recipes: protonet
 _target_: fewshot.methods.metric.matching.MatchingNet
+recipes: protonet
 scale: 16                 # multiplies the cosines; the paper has 1
 fce: false                # full context embeddings
 fce_steps: 3              # K, the reads of the query's attention LSTM

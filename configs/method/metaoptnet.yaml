@@ -1,6 +1,6 @@
 # MetaOptNet: a linear SVM on the support set, trained through
-# recipes: matching
 _target_: fewshot.methods.optimization.metaoptnet.MetaOptNet
+recipes: matching
 inverse_penalty: 0.1      # C
 scale: 1                  # where the learned multiplier of the logits starts
 iterations: 50

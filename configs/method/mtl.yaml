@@ -1,6 +1,6 @@
 # Meta-transfer learning: learn to scale and shift a pretrained backbone, with hard tasks
-# recipes: protonet
 _target_: fewshot.methods.optimization.mtl.MTL
+recipes: protonet
 inner_steps: 50
 inner_lr: 0.01
 hard_tasks: true          # where episode.train_way is at least twice episode.way

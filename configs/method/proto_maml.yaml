@@ -1,6 +1,6 @@
 # Proto-MAML: MAML whose head starts at the prototypes, at any way
-# recipes: matching
 _target_: fewshot.methods.optimization.proto_maml.ProtoMAML
+recipes: matching
 inner_steps: 5
 test_inner_steps: null    # null follows inner_steps
 inner_lr: 0.01

@@ -1,6 +1,6 @@
 # RepMet's head: several representatives for each class, and a score for the background
-# recipes: prototypes
 _target_: fewshot.methods.metric.repmet.RepMet
+recipes: prototypes
 hidden: 1024
 size: 256                 # of the embedding
 representatives: 5        # of each base class

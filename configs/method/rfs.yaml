@@ -1,6 +1,6 @@
 # RFS: logistic regression on a pretrained backbone, which may be distilled
-# recipes: finetune, except text
 _target_: fewshot.methods.frozen.rfs.RFS
+recipes: {of: finetune, except: [text]}
 inverse_penalty: 1        # C
 iterations: 30
 classifier: linear        # of the pretraining, as for finetune

@@ -1,6 +1,6 @@
 # TIM: fit class weights that make the queries' predictions sure and balanced (transductive)
-# recipes: finetune, except text
 _target_: fewshot.methods.finetune.tim.TIM
+recipes: {of: finetune, except: [text]}
 scale: 15
 support_weight: 0.1       # of the support loss
 entropy: 0.1              # of the queries' mean entropy

@@ -1,8 +1,8 @@
 # @package _global_
 # Tip-Adapter: class_names, and a vote of the support examples
-# recipes: conse
 method:
   _target_: fewshot.methods.zero_shot.tip_adapter.TipAdapter
+  recipes: conse
   scale: 100              # multiplies the cosines to the names
   weight: 1               # alpha, of the votes
   sharpness: 5.5          # beta

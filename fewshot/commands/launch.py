@@ -13,8 +13,8 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from fewshot.config.catalog import Catalog
-from fewshot.config.compose import PRIMARY_CONFIG, require_no_sweep, run_with_hydra
-from fewshot.config.job import Job, job_from
+from fewshot.config.compose import PRIMARY_CONFIG, job_from, require_no_sweep, run_with_hydra
+from fewshot.config.job import Job
 from fewshot.config.limits import explaining_lack_of_memory, keys_that_take_memory
 from fewshot.config.overrides import for_hydra
 from fewshot.engine.allocator import reuse_freed_memory

@@ -1,6 +1,7 @@
 """`fewshot list`: what the config folders offer."""
 
 from fewshot.config.catalog import Catalog
+from fewshot.config.recipes import Recipes
 from fewshot.terminal import aligned
 
 _FITS = """\
@@ -21,7 +22,7 @@ def listing(catalog: Catalog) -> str:
     ]
     recipes = [
         (dataset, ", ".join(_named(dataset, method, recipe) for method, recipe in own.items()))
-        for dataset, own in catalog.recipes().items()
+        for dataset, own in Recipes(catalog).files().items()
         if own
     ]
     return "\n\n".join(

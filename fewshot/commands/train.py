@@ -1,30 +1,60 @@
 """`fewshot train`: train, keep the best on validation, test once."""
 
+import time
+from dataclasses import replace
 from pathlib import Path
 
 from fewshot import unused_keys
 from fewshot.config.component import backbone_use
+from fewshot.config.first_stage import first_stage_of, in_the_first_stage
 from fewshot.config.job import Job
-from fewshot.errors import UsageError
+from fewshot.errors import RunInUse, UsageError
 from fewshot.experiment import Experiment, load_backbone_and_data
-from fewshot.first_stage import first_stage_of, train_first_stage
+from fewshot.logs import log
 from fewshot.own_code import code_fingerprints
+from fewshot.plan import plan_of
 from fewshot.runs.results import Results
 from fewshot.runs.run import Run
 from fewshot.runs.stored_config import StoredConfig
+from fewshot.sizing import sized_to
+
+_SECONDS_BETWEEN_TRIES = 5
 
 
 def train(job: Job) -> Results:
     experiment = Experiment.on_all_ranks(job)
     job.refuse_unused(unused_keys.in_training(experiment))
     if not (first_stage := first_stage_of(job)):
+        log.info("%s", plan_of([experiment]))
         return experiment.train(job.outputs)
     if backbone_use(job.settings.backbone).init_from:
         raise UsageError("pretrain= and backbone.init_from both name weights to start from. Leave one out.")
-    experiment.check()  # not only after an hour of pretraining
-    first = train_first_stage(first_stage)
+    experiment.check()  # not only after hours of pretraining
+    if job.stages == "later":  # its sweep has seen to the first stage
+        first_stage = replace(first_stage, settings=replace(first_stage.settings, restart=False))
+    with in_the_first_stage():
+        pretraining = Experiment.on_all_ranks(first_stage)
+        first_stage.refuse_unused(unused_keys.in_training(pretraining))
+        log.info("%s", plan_of([pretraining, experiment]))
+        first = _train_or_wait(pretraining, job.outputs)
+    if job.stages == "first":
+        return first
+    del experiment, pretraining  # each may hold the images on the GPU
     second_stage = Experiment.on_all_ranks(job, Run(Path(first["run_dir"])))
     return second_stage.train(job.outputs, pretrain_seconds=first["train_seconds"])
+
+
+def _train_or_wait(experiment: Experiment, outputs: Path) -> Results:
+    """Separate commands may want the same first stage. The first trains it, and the others wait."""
+    has_waited = False
+    while True:
+        try:
+            return experiment.train(outputs)
+        except RunInUse:
+            if not has_waited:
+                log.info("Another process is training it, so this one waits.")
+            has_waited = True
+            time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 def finished_results(job: Job) -> Results | None:
@@ -36,6 +66,6 @@ def finished_results(job: Job) -> Results | None:
         parent = Run(Path(first["run_dir"]))
     loaded, data = load_backbone_and_data(job.settings, first_stage=parent)
     code = code_fingerprints(job.settings, is_training=True)
-    config = StoredConfig(job.settings, data.fingerprint, "train", loaded.weights_id, code)
+    config = StoredConfig(sized_to(data, job.settings), data.fingerprint, "train", loaded.weights_id, code)
     run = Run.of(config, job.outputs)
     return run.results if run.is_finished_as(config) else None

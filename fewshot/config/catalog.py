@@ -1,7 +1,8 @@
 """What the config folders offer, read without Hydra or torch."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -14,11 +15,20 @@ from fewshot.errors import UsageError, did_you_mean
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package; a checkout has them beside it.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-GROUPS = ("method", "dataset", "backbone", "episode", "experiment", "recipe")
-GENERAL_RECIPE = "general"
-_NEW_METHOD = "new_method"  # the recipe of a user's method that has none of its own
-_TEXT = "text"  # the folder of the recipes that all text data sets share
-_FALLBACK = re.compile(r"^#\s*recipes:(.*)", re.MULTILINE)
+GROUPS = ("method", "dataset", "backbone", "episode", "budget", "experiment", "recipe")
+TEXT = "text"  # the folder of the recipes that all text data sets share
+BORROWING_KEY = "recipes"
+_BORROWING_AS_A_COMMENT = re.compile(r"^#\s*recipes:\s*(\S*?),?(\s|$)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Borrowing:
+    """The key `recipes` of a method or a data set: whose recipes it takes where it has none."""
+
+    of: str | None = None
+    exceptions: tuple[str, ...] = ()  # the data sets on which a method does not, or the reverse
+    papers: str | None = None  # for a data set: whose published recipes, if not those of the same one
+    without: tuple[str, ...] = ()  # the sections of those that do not suit it
 
 
 class Catalog:
@@ -26,7 +36,7 @@ class Catalog:
         self.user_dirs = [folder.absolute() for folder in user_dirs]
         self.dirs = [CONFIG_DIR, *self.user_dirs]
         self._files: dict[str, dict[str, Path]] = {}
-        self._fallbacks: dict[tuple[str, str], tuple[str | None, list[str]]] = {}
+        self._borrowings: dict[tuple[str, str], Borrowing] = {}
         for folder in self.user_dirs:
             try:
                 paths = [path for group in GROUPS for path in (folder / group).rglob("[!.]*.yaml")]
@@ -35,7 +45,9 @@ class Catalog:
             for path in paths:
                 _require_usable(path, built_in=CONFIG_DIR / path.relative_to(folder))
         if self.user_dirs:
-            self.recipes()  # a wrong fallback is told here, as Hydra would hide the message
+            for group in ("method", "dataset"):  # a mistake is told here, as Hydra would hide the message
+                for name in self.files(group):
+                    self.borrowing(group, name)
 
     def files(self, group: str) -> dict[str, Path]:
         if group not in self._files:
@@ -47,72 +59,66 @@ class Catalog:
         """Each option with the first comment line of its file."""
         return {name: _summary(path) for name, path in self.files(group).items()}
 
-    def recipe(self, dataset: str, method: str) -> str:
-        """The pair's own, or else that of a method that it falls back to; failing that, the next data set's."""
-        datasets = self._with_fallbacks("dataset", dataset, beside=method)
-        # What a user adds never changes a built-in method's recipe, unless it bears that method's name.
-        is_built_in = method not in self.files("method") or self.files("method")[method].is_relative_to(CONFIG_DIR)
-        pairs = [(data, name) for data in datasets for name in self._with_fallbacks("method", method, beside=data)]
-        for data, name in [*pairs, *((data, GENERAL_RECIPE) for data in datasets)]:
-            path = self.files(f"recipe/{data}").get(name)
-            if path and (name == method or not is_built_in or path.is_relative_to(CONFIG_DIR)):
-                return f"{data}/{name}"
-        return GENERAL_RECIPE if is_built_in else self._for_a_new_method(datasets)
+    def is_built_in(self, group: str, name: str) -> bool:
+        return name not in self.files(group) or self.files(group)[name].is_relative_to(CONFIG_DIR)
 
-    def general_recipe(self, dataset: str) -> str:
-        """For a method that has no config."""
-        found = self.recipe(dataset, GENERAL_RECIPE)
-        return (
-            self._for_a_new_method(self._with_fallbacks("dataset", dataset, "")) if found == GENERAL_RECIPE else found
-        )
-
-    def _for_a_new_method(self, datasets: Iterable[str]) -> str:
-        found = (f"{data}/{_NEW_METHOD}" for data in datasets if _NEW_METHOD in self.files(f"recipe/{data}"))
-        return next(found, GENERAL_RECIPE)
-
-    def recipes(self) -> dict[str, dict[str, str]]:
-        """By data set and method, wherever there is more than a general recipe."""
-        found = {
-            dataset: {method: self.recipe(dataset, method) for method in self.files("method")}
-            for dataset in [*self.files("dataset"), _TEXT]
-            if self.files(f"recipe/{dataset}") or self._fallback("dataset", dataset)[0] not in (None, _TEXT)
-        }
-        return {
-            dataset: {
-                method: recipe for method, recipe in own.items() if not recipe.endswith((GENERAL_RECIPE, _NEW_METHOD))
-            }
-            for dataset, own in found.items()
-        }
-
-    def _with_fallbacks(self, group: str, name: str, beside: str) -> list[str]:
+    def lenders(self, group: str, name: str, beside: str) -> list[str]:
+        """The method or data set itself, and then those whose recipes it takes, the nearest first."""
         names = [name]
-        while True:
-            following, exceptions = self._fallback(group, names[-1])
-            if following is None or following in names or beside in exceptions:
-                return names
-            names.append(following)
+        while (borrowing := self.borrowing(group, names[-1])).of not in (None, *names):
+            if beside in borrowing.exceptions:
+                break
+            names.append(str(borrowing.of))
+        return names
 
-    def _fallback(self, group: str, name: str) -> tuple[str | None, list[str]]:
-        """As a header such as `# recipes: maml` or `# recipes: maml, except text` declares it."""
-        if (group, name) not in self._fallbacks:
-            path = self.files(group).get(name)
-            self._fallbacks[group, name] = self._read_fallback(group, path) if path else (None, [])
-        return self._fallbacks[group, name]
+    def paper_lenders(self, dataset: str) -> list[str]:
+        names = [dataset]
+        while (borrowing := self.borrowing("dataset", names[-1])) and (lender := borrowing.papers or borrowing.of):
+            if lender in names:
+                break
+            names.append(lender)
+        return names
 
-    def _read_fallback(self, group: str, path: Path) -> tuple[str | None, list[str]]:
-        if not (header := _FALLBACK.search(path.read_text(encoding="utf-8-sig"))):
-            # A user's config of a class that reads text needs no header.
-            is_text = not path.is_relative_to(CONFIG_DIR) and _target(group, path) in self._text_classes()
-            return _TEXT if is_text else None, []
-        name, *exceptions = re.split(r",?\s+except\s+|\s*,\s*", header[1].strip())
-        if name not in self.files(group) and not (group == "dataset" and self.files(f"recipe/{name}")):
-            advice = did_you_mean(name, self.files(group))
-            raise UsageError(f"{path} falls back to the recipes of '{name}', and there is no such {group}.{advice}")
-        return name, exceptions
+    def borrowing(self, group: str, name: str) -> Borrowing:
+        if (group, name) not in self._borrowings:
+            self._borrowings[group, name] = self._read_borrowing(group, name)
+        return self._borrowings[group, name]
+
+    def inherited_options(self, method: str, base: str) -> set[str]:
+        """Those that the config of `method` takes from that of `base`, by its defaults list, and leaves as they are."""
+        line = [*self._ancestry("method", method)]
+        place = line.index(base) if base in line else len(line)
+        options = [set(_section("method", self.files("method")[name])) for name in line]
+        return set().union(*options[place:]).difference(*options[:place])
+
+    def _ancestry(self, group: str, name: str, met: tuple[str, ...] = ()) -> Iterator[str]:
+        """The config itself, then those that its defaults list builds on."""
+        if (path := self.files(group).get(name)) and name not in met:
+            yield name
+            entries = read_yaml(path).get("defaults")
+            for entry in entries if isinstance(entries, list) else ():
+                base = str(entry).removeprefix(f"/{group}/").removesuffix(".yaml")
+                yield from self._ancestry(group, base, (*met, name))
+
+    def _read_borrowing(self, group: str, name: str) -> Borrowing:
+        if not (path := self.files(group).get(name)):
+            return Borrowing()
+        if BORROWING_KEY not in (section := _section(group, path)):
+            if bases := [*self._ancestry(group, name)][1:]:
+                return Borrowing(bases[0])
+            # A user's config of a class that reads text needs no key.
+            is_text = not self.is_built_in(group, name) and _target(group, path) in self._text_classes()
+            return Borrowing(TEXT if is_text else None)
+        borrowing = _borrowing(section[BORROWING_KEY], path)
+        for lender in filter(None, (borrowing.of, borrowing.papers)):
+            if lender not in self.files(group) and not (group == "dataset" and self.files(f"recipe/{lender}")):
+                advice = did_you_mean(lender, self.files(group))
+                raise UsageError(f"{path} takes the recipes of '{lender}', and there is no such {group}.{advice}")
+        return borrowing
 
     def _text_classes(self) -> set[str]:
         built_in = {name: path for name, path in self.files("dataset").items() if path.is_relative_to(CONFIG_DIR)}
-        return {_target("dataset", built_in[name]) for name in built_in if self._fallback("dataset", name)[0] == _TEXT}
+        return {_target("dataset", built_in[name]) for name in built_in if self.borrowing("dataset", name).of == TEXT}
 
     def name_of(self, group: str, cls: object) -> str | None:
         """Of the config that names this class. Of several, such as conv4 and conv4_32, the first."""
@@ -150,9 +156,45 @@ def exports(package: str, group: str, others: Mapping[str, Iterable[str]]) -> tu
     return attribute, lambda: sorted(modules())
 
 
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The result is shared, so leave it as it is."""
+    return _parsed(path.read_bytes())
+
+
+@cache
+def _parsed(content: bytes) -> Any:
+    return yaml.load(content, _Loader) or {}
+
+
+class _Loader(yaml.CSafeLoader):
+    """Reads 1e-3 as a number, as Hydra does."""
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^[-+]?[\d.]*\d[eE][-+]?\d+$"), "-+.0123456789")
+
+
+def _section(group: str, path: Path) -> dict[str, Any]:
+    config = read_yaml(path)
+    return config[group] if isinstance(config.get(group), dict) else config
+
+
 def _target(group: str, path: Path) -> str:
-    config: dict[str, Any] = yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
-    return str((config.get(group) or config).get("_target_") or "")
+    return str(_section(group, path).get("_target_") or "")
+
+
+def _borrowing(value: object, path: Path) -> Borrowing:
+    given = dict(value) if isinstance(value, dict) else {"of": value}
+    names, lists = (
+        [given.pop(key, None) for key in ("of", "papers")],
+        [given.pop(key, []) for key in ("except", "without")],
+    )
+    if (
+        given
+        or not all(isinstance(each, str | None) for each in names)
+        or not all(type(each) is list for each in lists)
+    ):
+        raise UsageError(f"In {path}, '{BORROWING_KEY}' must be a name, or as in {{of: maml, except: [text]}}.")
+    return Borrowing(names[0], tuple(lists[0]), names[1], tuple(lists[1]))
 
 
 def _require_usable(path: Path, built_in: Path) -> None:
@@ -170,11 +212,16 @@ def _require_usable(path: Path, built_in: Path) -> None:
         raise UsageError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(content, dict | None):
         raise UsageError(f"{path} must hold lines of 'key: value'.")
+    if comment := _BORROWING_AS_A_COMMENT.search(text.removeprefix("\ufeff")):
+        raise UsageError(
+            f"{path} names its recipes in a comment, which has no effect. Write the key '{BORROWING_KEY}: {comment[1]}' "
+            "beside its options instead. docs/recipes.md has the other forms."
+        )
     if text.startswith("\ufeff") and "@package" in text:
         raise UsageError(f"{path} begins with a byte order mark, which hides its @package line. Save it without one.")
 
 
 def _summary(path: Path) -> str:
     lines = path.read_text(encoding="utf-8-sig").splitlines()
-    comments = (line for line in lines if line.startswith("#") and "@package" not in line and not _FALLBACK.match(line))
+    comments = (line for line in lines if line.startswith("#") and "@package" not in line)
     return next(comments, "").lstrip("# ")

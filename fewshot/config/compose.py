@@ -1,10 +1,12 @@
 """Hydra's side of a job: composing its config, and rewording what Hydra refuses."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
+from copy import deepcopy
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import hydra
@@ -14,16 +16,22 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from fewshot import compat
-from fewshot.config.catalog import CONFIG_DIR, GROUPS, Catalog
-from fewshot.config.job import Job, job_from
-from fewshot.config.overrides import for_hydra, in_quotes
+from fewshot.config.budgets import may_change_a_recipe, within_budget
+from fewshot.config.catalog import BORROWING_KEY, CONFIG_DIR, GROUPS, Catalog
+from fewshot.config.job import Job, job_of
+from fewshot.config.overrides import SOURCE_GROUP, escaped, for_hydra, in_quotes, key_of
+from fewshot.config.recipes import Recipe, Recipes
 from fewshot.config.schema import Settings
 from fewshot.errors import UsageError, did_you_mean
+from fewshot.hashing import fingerprint
 
 HYDRA_VERSION = "1.3"
 PRIMARY_CONFIG = "config"
+_SELECTING = "chosen"  # the folder of the recipes that no one named
+_BORROWING_KEYS = [f"{group}.{BORROWING_KEY}" for group in ("method", "dataset", "source")]
 _PLUGINS = {
     "joblib": "hydra_joblib_launcher",
     "optuna": "hydra_optuna_sweeper",
@@ -36,7 +44,69 @@ def compose_job(overrides: Sequence[str], catalog: Catalog, config_name: str = P
     """A job without Hydra's command line, for Python callers."""
     config = compose_config(overrides, catalog, config_name)
     require_no_sweep(config.hydra.runtime.choices)
-    return job_from(without_hydra(config), config.hydra.runtime, overrides)
+    return job_from(config, config.hydra.runtime, overrides)
+
+
+def job_from(config: DictConfig, runtime: Any, overrides: Iterable[str]) -> Job:
+    """`runtime` is Hydra's record of how it composed `config`."""
+    values, choices, overridden = _resolved(config), runtime.choices, frozenset(map(key_of, overrides))
+    if filled_in := sorted(key for key in overridden if key.startswith("recipe.") or key in _BORROWING_KEYS):
+        raise UsageError(f"'{filled_in[0]}' cannot be typed. Choose the settings by budget= or recipe=.")
+    sources: Any = OmegaConf.to_container(runtime.config_sources)  # unresolved: a folder may be named ${x
+    folders = (Path(source["path"]) for source in sources if source["schema"] == "file")
+    own_folders = tuple(folder for folder in folders if folder != CONFIG_DIR)
+    # Only the stored config of a run brings its own choices, and names the run.
+    run = values.pop("run", None) if "choices" in values else None
+    if run is None:
+        job_of(deepcopy(values) | _as_chosen(choices) | {"recipe": {}}, overridden, None, own_folders)  # types first
+        values = within_budget(values, _as_the_recipe_has_it(values, choices, overridden, own_folders), overridden)
+        values |= _as_chosen(choices)
+    elif choices.get("dataset"):
+        values["choices"] |= {"dataset": choices["dataset"], "source": None}
+    return job_of(values, overridden, run, own_folders)
+
+
+def _resolved(config: DictConfig) -> dict[str, Any]:
+    try:
+        values: Any = OmegaConf.to_container(without_hydra(config), resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise UsageError(f"Cannot resolve '{error.full_key}': {str(error).splitlines()[0]}") from error
+    for group in ("method", "dataset", "source"):
+        if isinstance(values.get(group), dict):
+            values[group].pop(BORROWING_KEY, None)
+    if not (isinstance(values.get("source"), dict) and "_target_" in values["source"]):
+        values["source"] = None
+    return values
+
+
+def _as_chosen(choices: Mapping[str, Any]) -> dict[str, Any]:
+    names = {group: choices.get(group) for group in ("method", "dataset", "backbone")}
+    return {"choices": names | {"source": choices.get(SOURCE_GROUP)}}
+
+
+def _as_the_recipe_has_it(
+    values: dict[str, Any], choices: Mapping[str, Any], overridden: frozenset[str], folders: tuple[Path, ...]
+) -> dict[str, Any]:
+    """The same job without the keys that the command and its experiment set."""
+    recipe = str(choices.get("recipe"))
+    if values["recipe"]["kind"] is None:  # the command or its experiment named a file
+        is_short = values["recipe"]["budget"] == "short" and not folders
+        values["recipe"] |= {"kind": "short" if is_short else "own", "source": f"recipe/{recipe}"}
+    if not choices.get("experiment") and not any(map(may_change_a_recipe, overridden)):
+        return values
+    words = [f"{group}={choices[group]}" for group in ("budget", SOURCE_GROUP, "dataset", "method") if choices[group]]
+    words += [f"recipe={in_quotes(recipe)}"] * (not recipe.startswith(_SELECTING))
+    words += [f"backbone={choices['backbone']}"] * bool(choices.get("backbone"))
+    words += [f"episode.{key}={values['episode'][key]}" for key in ("way", "shot")]
+    try:
+        return _resolved(compose_config(words, Catalog(folders))) if folders else _built_in_values(*words)
+    except UsageError:  # a user's files may be complete only with what the command adds
+        return values
+
+
+@cache
+def _built_in_values(*overrides: str) -> dict[str, Any]:
+    return _resolved(compose_config(overrides, Catalog()))
 
 
 def compose_config(overrides: Sequence[str], catalog: Catalog, config_name: str = PRIMARY_CONFIG) -> DictConfig:
@@ -91,12 +161,27 @@ def require_no_sweep(choices: Mapping[str, Any]) -> None:
 @contextmanager
 def composing(catalog: Catalog) -> Iterator[None]:
     """Let the defaults list look up recipes, and turn Hydra's errors into usage errors."""
+    recipes = Recipes(catalog)
 
-    def recipe(dataset: object, method: object, source: object) -> str:
-        return catalog.recipe(str(source or dataset), str(method))  # a recipe is for the data that is trained on
+    def recipe(*names: object) -> str:
+        budget, dataset, source, method = (None if name is None else str(name) for name in names)
+        found = recipes.chosen(str(budget), str(dataset), source, str(method))
+        if not found.paper:
+            return as_option(found, _SELECTING)
+        # The user may choose another backbone, on which the paper's settings depend in turn.
+        settings = {"/recipe/settings": "${fewshot.paper:${budget},${dataset},${dataset@source},${method},${backbone}}"}
+        return _stored({"defaults": [*found.defaults, settings]}, _SELECTING)
+
+    def paper(*names: object) -> str:
+        budget, dataset, source, method, backbone = (None if name is None else str(name) for name in names)
+        found = recipes.chosen(str(budget), str(dataset), source, str(method), backbone)
+        return as_option(replace(found, defaults=()), "settings").partition("/")[2]
 
     _name_fallback_recipes()
     OmegaConf.register_new_resolver("fewshot.recipe", recipe, replace=True)
+    OmegaConf.register_new_resolver("fewshot.paper", paper, replace=True)
+    OmegaConf.register_new_resolver("fewshot.by_shot", _by_shot, replace=True)
+    OmegaConf.register_new_resolver("fewshot.by_way", _by_way, replace=True)
     OmegaConf.register_new_resolver("fewshot.max", lambda *numbers: max(numbers), replace=True)
     OmegaConf.register_new_resolver("fewshot.if_tuned", _if_tuned, replace=True)
     OmegaConf.register_new_resolver("fewshot.name_reader", _name_reader, replace=True)
@@ -131,6 +216,29 @@ def composing(catalog: Catalog) -> Iterator[None]:
         raise UsageError(f"{', '.join(GROUPS)} each take a name. `fewshot list` shows the names.") from error
 
 
+def as_option(recipe: Recipe, folder: str = "named") -> str:
+    """The value of `recipe=` that stands for it."""
+    record: dict[str, Any] = {"kind": recipe.kind, "source": escaped(recipe.source)}
+    if recipe.paper:
+        record["episodes"] = list(recipe.paper.episodes)
+    return _stored({"defaults": [*recipe.defaults, "_self_"], **recipe.settings, "recipe": record}, folder)
+
+
+def _stored(node: dict[str, Any], folder: str) -> str:
+    name = f"r{fingerprint(node)}"
+    ConfigStore.instance().store(name, node, group=f"recipe/{folder}", package="_global_")
+    return f"{folder}/{name}"
+
+
+def _by_shot(at_one: object, at_five: object, *, _root_: DictConfig) -> object:
+    """Papers train one model for 1 shot and one for 5. Other shots get the nearer one's value."""
+    return at_five if isinstance(_root_.episode.shot, int) and _root_.episode.shot >= 3 else at_one
+
+
+def _by_way(at_five: object, at_twenty: object, *, _root_: DictConfig) -> object:
+    return at_twenty if isinstance(_root_.episode.way, int) and _root_.episode.way > 10 else at_five
+
+
 def _if_tuned(tuned: object, otherwise: object, *, _root_: DictConfig) -> object:
     """For a recipe's values that suit only the fine-tuning of a whole backbone."""
     is_frozen = _root_.backbone.frozen and not _root_.backbone.trained_blocks
@@ -147,7 +255,7 @@ def _name_reader(*, _root_: DictConfig) -> str | None:
 @cache
 def _name_fallback_recipes() -> None:
     """So that recipe=cifar_fs/tim, or a user's defaults list, finds a built-in recipe that has no file of its own."""
-    for dataset, recipes in Catalog().recipes().items():
+    for dataset, recipes in Recipes(Catalog()).files().items():
         for method, recipe in recipes.items():
             if recipe != f"{dataset}/{method}":
                 node = {"defaults": [f"/recipe/{recipe}"]}
@@ -160,7 +268,7 @@ def _reworded(error: HydraException) -> str:
     if not key or not isinstance(parent, DictConfig):
         return f"{error}\n{error.__cause__ or ''}".strip()
     group, _, leaf = key.rpartition(".")
-    siblings = [str(name) for name in parent if name != "_target_"]
+    siblings = [str(name) for name in parent if name not in ("_target_", BORROWING_KEY)]
     if group in ("method", "dataset", "backbone", "source"):
         return (
             f"The chosen {group} has no key '{key}', so it would have no effect."
@@ -177,7 +285,7 @@ def _reworded(error: HydraException) -> str:
 def _schema_keys() -> list[str]:
     keys = list(GROUPS)
     for section in fields(Settings):
-        if section.name != "choices":
+        if section.name not in ("choices", "recipe"):
             nested = fields(section.type) if is_dataclass(section.type) else ()
             keys += [f"{section.name}.{key.name}" for key in nested] or [section.name]
     return keys

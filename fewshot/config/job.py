@@ -6,20 +6,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 from platformdirs import user_cache_path
 
-from fewshot.config.catalog import CONFIG_DIR
 from fewshot.config.flat import DATA_PLACES
 from fewshot.config.limits import require_within_limits
 from fewshot.config.options import checked_options, user_path
-from fewshot.config.overrides import SOURCE_GROUP, key_of
 from fewshot.config.schema import Settings
 from fewshot.errors import UsageError
 from fewshot.placement import is_started_again
+
+# A sweep trains a first stage in a job of its own, and the jobs that share it come later.
+Stages = Literal["all", "first", "later"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Job:
     run: Path | None = None  # the finished run that `eval` reads
     outputs: Path = Path("outputs")  # where the run folder goes, unless `run_dir` names it
     config_dirs: tuple[Path, ...] = ()  # the user's own
+    stages: Stages = "all"
 
     def refuse_unused(self, unused: Mapping[str, str]) -> None:
         """Refuse an override that would change nothing. `unused` maps key patterns to the reason."""
@@ -38,23 +38,8 @@ class Job:
                     raise UsageError(f"'{key}' has no effect here: {reason}. Leave it out.")
 
 
-def job_from(config: DictConfig, runtime: Any, overrides: Iterable[str]) -> Job:
-    """`runtime` is Hydra's record of how it composed `config`."""
-    try:
-        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    except OmegaConfBaseException as error:
-        raise UsageError(f"Cannot resolve '{error.full_key}': {str(error).splitlines()[0]}") from error
-    values.pop("hydra", None)
-    choices, overridden = runtime.choices, frozenset(map(key_of, overrides))
-    # Only the stored config of a run brings its own choices, and names the run.
-    run = values.pop("run", None) if "choices" in values else None
-    if run is None:
-        values["choices"] = {group: choices.get(group) for group in ("method", "dataset", "backbone")}
-        values["choices"]["source"] = choices.get(SOURCE_GROUP)
-    elif choices.get("dataset"):
-        values["choices"] |= {"dataset": choices["dataset"], "source": None}
-    if not (isinstance(values.get("source"), dict) and "_target_" in values["source"]):
-        values["source"] = None
+def job_of(values: dict[str, Any], overridden: frozenset[str], run: str | None, config_dirs: Iterable[Path]) -> Job:
+    """From a composed config. With `run`, that is the stored config of a run."""
     for key, variable, folder in (("data_dir", "FEWSHOT_DATA", "data"), ("cache_dir", "FEWSHOT_CACHE", "decoded")):
         if values.get(key) is None:
             values[key] = os.environ.get(variable) or str(user_cache_path("fewshot") / folder)
@@ -64,13 +49,11 @@ def job_from(config: DictConfig, runtime: Any, overrides: Iterable[str]) -> Job:
         values["class_vectors"]["encoder"] = str(user_path(encoder).absolute())
     if not run and "pretrain" not in overridden and _has_weights(values["backbone"]):
         values["pretrain"] = None  # the recipe's is for a backbone that has none
+    values["first_stage"] = values.get("first_stage") or None
     require_within_limits(values)
     settings = settings_from(values)
     _make_paths_absolute(settings, is_stored=bool(run))
-    sources: Any = OmegaConf.to_container(runtime.config_sources)  # unresolved: a folder may be named ${x
-    folders = (Path(source["path"]) for source in sources if source["schema"] == "file")
-    own_folders = tuple(folder for folder in folders if folder != CONFIG_DIR)
-    return Job(settings, overridden, user_path(run) if run else None, config_dirs=own_folders)
+    return Job(settings, overridden, user_path(run) if run else None, config_dirs=tuple(config_dirs))
 
 
 def _has_weights(backbone: Mapping[str, Any]) -> bool:

@@ -15,7 +15,8 @@ from fewshot.errors import RunError, UsageError, is_out_of_memory
 MOST_JOBS = 10_000  # of one sweep
 _LAYERS = ("hidden", "units", "filters", "size", "rows", "row_size", "key_sizes", "value_sizes")
 _LIMITS = {
-    ("train.steps",): 10**10,
+    ("train.steps", "schedule.length"): 10**10,
+    ("train.epochs",): 10**6,
     ("eval.episodes", "train.val_episodes"): 10**7,
     ("train.batch_size", "train.tasks_per_step", "method.*inner_steps", "method.*_epochs", "method.fce_steps"): 10**6,
     ("method.iterations", "method.rounds", "episode.unlabelled", "episode.distractors"): 10**6,

@@ -1,5 +1,6 @@
 """Small readings of Hydra's `key=value` overrides, before Hydra parses them."""
 
+import json
 import math
 import os
 import re
@@ -82,6 +83,8 @@ def number_of_values(override: str) -> float:
 def for_hydra(override: str, *, sweeping: bool) -> str:
     """Spell out source=, and quote a path, which Hydra would otherwise read as a number, a list or a syntax error."""
     key, equals, value = override.partition("=")
+    if key.startswith("first_stage."):  # no config lists these; the first stage checks them
+        return f"++{override}"
     if key == "source":
         return f"{SOURCE_GROUP}{equals}{value}"
     if key_of(key) not in _PATH_KEYS or not equals:
@@ -97,6 +100,13 @@ def for_hydra(override: str, *, sweeping: bool) -> str:
 def quoted(text: str) -> str:
     """The value that Hydra reads as this very text."""
     return in_quotes(escaped(text))
+
+
+def as_typed(value: object) -> str:
+    """The text that Hydra reads as this plain value."""
+    if isinstance(value, list):
+        return f"[{','.join(map(as_typed, value))}]"
+    return quoted(value) if isinstance(value, str) else json.dumps(value)
 
 
 def in_quotes(text: str) -> str:

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fewshot.config.options import AtLeastTwo, Count, Fraction, Natural, NonNegative, Positive, Way
+from fewshot.errors import UsageError
 
 BALANCED = "balanced"
 SAMPLERS = (BALANCED, "dirichlet", "meta_dataset")
+RecipeKind = Literal["paper", "adapted", "own", "short", "smoke"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,16 @@ class Choices:
     dataset: str
     backbone: str
     source: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeRecord:
+    """Where the settings came from."""
+
+    budget: Literal["paper", "short", "smoke"] | None = None
+    kind: RecipeKind = "own"
+    source: str | None = None
+    changed: tuple[str, ...] = ()  # the keys that the command, or its experiment, set to other values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +72,8 @@ class TrainSettings:
     compile: bool = False
     cuda_graph: bool = False
     held_out: Natural = 0
+    epochs: Count | None = None
+    frozen_norm_after: Fraction | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +87,8 @@ class OptimizerSettings:
     nesterov: bool = False
     decay_vectors: bool = True
     rates: dict[str, Positive] | None = None
+    beta2: Fraction = 0.999
+    clip_each_part: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +96,17 @@ class ScheduleSettings:
     name: Literal["constant", "step", "milestones", "linear", "cosine", "inverse"]
     warmup: Fraction
     every: Count
-    factor: Positive
+    factor: Positive | list[Positive]
     milestones: list[Count] | None = None
+    length: Count | None = None
+    floor: Fraction = 0.0
+
+    def __post_init__(self) -> None:
+        counted = len(self.milestones or ()) if self.name == "milestones" else 1
+        if self.name in ("step", "milestones") and isinstance(self.factor, list) and len(self.factor) != counted:
+            raise UsageError(
+                "'schedule.factor' must be one number, or a list with one for each of schedule.milestones."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,10 +117,22 @@ class AugmentSettings:
     affine: Fraction
     zoom: Fraction = 0.0
     sizes: list[Count] | None = None
+    resized_crop: Fraction = 0.0
 
     @property
     def is_on(self) -> bool:
         return any(vars(self).values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreprocessingSettings:
+    """Each replaces that of the data set, the backbone or the checkpoint."""
+
+    mean: list[float] | None = None
+    std: list[float] | None = None
+    crop: Positive | None = None
+    keep_aspect: bool | None = None
+    filter: Literal["lanczos", "bicubic", "bilinear", "nearest"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +187,10 @@ class Settings:
     class_vectors: ClassVectorSettings = ClassVectorSettings()
     pretrain: str | None = None
     tracker: str | None = None
+    recipe: RecipeRecord = RecipeRecord()
+    first_stage: dict[str, Any] | None = None
+    weights: list[Path] | None = None
+    preprocessing: PreprocessingSettings = PreprocessingSettings()
 
     @property
     def test_sampler(self) -> str:

@@ -56,7 +56,9 @@ class CompiledBackward:
         fixed = {name: value for name, value in module.named_parameters() if not value.requires_grad}
         inputs = {name: value for name, value in vars(episode).items() if isinstance(value, Tensor)}
         arguments = _detached(parameters), _detached(fixed) | dict(module.named_buffers()), inputs, labels
-        kind = *((name, value.shape) for name, value in inputs.items()), labels.shape, share, episode.way, episode.among
+        shapes = tuple((name, value.shape) for name, value in inputs.items())
+        modes = tuple(part.training for part in method.modules())
+        kind = shapes, labels.shape, share, episode.way, episode.among, modes
         if kind not in self._programs:
             self._programs[kind] = self._compiled(module, episode, share, arguments)
         loss, gradients = self._programs[kind](*arguments)

@@ -47,7 +47,7 @@ class StaticStep(Step):
         self._ready: list[PlacedDraw] = []
 
     def __call__(self, number: int) -> Tensor:
-        self.method.train().before_training_step(number / self.settings.train.steps)
+        self.prepare(number)
         self._seed(seed_for("step", self.settings.seed, number))
         self._rate.fill_(self.rate_at(number))
         if number not in self._ready_steps:
@@ -56,25 +56,25 @@ class StaticStep(Step):
         for buffers, ready in zip(self._buffers, self._ready, strict=True):
             for name, buffer in buffers.tensors.items():
                 buffer.copy_(ready.tensors[name][number - self._ready_steps.start])
-        return self._run(self.batches.image_size(number))
+        return self._run(number)
 
     def _seed(self, seed: int) -> None:
         torch.manual_seed(seed)
 
-    def _run(self, size: int | None) -> Tensor:
+    def _run(self, number: int) -> Tensor:
         set_rate(self.optimizer, self._rate)
-        return self.update(self.batches.of_placed(self._buffers, size))
+        return self.update(self.batches.of_placed(self._buffers, self.batches.image_size(number)))
 
 
 class GraphedStep(StaticStep):
-    """The first step at each image size runs as usual, which sets up the libraries. The second is recorded."""
+    """The first step of each kind runs as usual, which sets up the libraries. The second is recorded."""
 
     steps_between_readings = 100
 
     def __init__(self, method: Method, batches: Batches, settings: Settings) -> None:
         super().__init__(method, batches, settings)
         self._stream = torch.cuda.Stream()
-        self._warm_for: list[int | None] = []
+        self._warm_for: tuple[object, ...] = ()
         self._recorded: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
         self._can_record = True
 
@@ -86,25 +86,26 @@ class GraphedStep(StaticStep):
         # Seeding every kind of device takes as long as a whole replay.
         (torch.cuda.manual_seed if self._recorded else torch.manual_seed)(seed)
 
-    def _run(self, size: int | None) -> Tensor:
-        if self._can_record and self._warm_for != [size]:
-            self._warm_for, self._recorded = [size], None
+    def _run(self, number: int) -> Tensor:
+        kind = self.batches.image_size(number), self.has_frozen_norms(number)
+        if self._can_record and self._warm_for != kind:
+            self._warm_for, self._recorded = kind, None
             with self._on_own_stream():
-                return super()._run(size)
+                return super()._run(number)
         if self._can_record and not self._recorded:
-            self._record(size)
+            self._record(number)
         if not self._recorded:
-            return super()._run(size)
+            return super()._run(number)
         graph, loss = self._recorded
         graph.replay()
         return loss.clone()
 
-    def _record(self, size: int | None) -> None:
+    def _record(self, number: int) -> None:
         graph = torch.cuda.CUDAGraph()
         self.optimizer.zero_grad()
         try:
             with self._recordable_optimizer(), torch.cuda.graph(graph, stream=self._stream), _no_waiting():
-                self._recorded = graph, super()._run(size)
+                self._recorded = graph, super()._run(number)
         except RuntimeError as error:  # recording runs nothing, so the weights are as they were
             self._recorded, self._can_record = None, False
             log.info("The step runs without a CUDA graph, as it cannot be recorded: %s", str(error).splitlines()[0])

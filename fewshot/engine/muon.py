@@ -14,8 +14,8 @@ _ADAM_STEP_SIZE = 0.2  # the root mean square of a typical AdamW step, in units 
 
 
 class Muon(torch.optim.AdamW):
-    def __init__(self, parameters: ParamsT, lr: float, momentum: float, weight_decay: float) -> None:
-        super().__init__(parameters, lr, (momentum, 0.999), weight_decay=weight_decay, fused=True)
+    def __init__(self, parameters: ParamsT, lr: float, betas: tuple[float, float], weight_decay: float) -> None:
+        super().__init__(parameters, lr, betas, weight_decay=weight_decay, fused=True)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]

@@ -24,9 +24,9 @@ def build_optimizer(
             groups, lr, momentum, nesterov=settings.nesterov and momentum > 0, fused=tensor_rate or None
         )
     if settings.name == "muon":
-        return Muon(groups, lr, momentum, settings.weight_decay)
+        return Muon(groups, lr, (momentum, settings.beta2), settings.weight_decay)
     adam = torch.optim.AdamW if settings.name == "adamw" else torch.optim.Adam
-    return adam(groups, lr, (momentum, 0.999), fused=True)
+    return adam(groups, lr, (momentum, settings.beta2), fused=True)
 
 
 def set_rate(optimizer: torch.optim.Optimizer, rate: float | Tensor) -> None:
@@ -47,26 +47,37 @@ def _groups(parameters: Mapping[str, nn.Parameter], settings: OptimizerSettings)
     return [{"params": own, "multiple": multiple, "weight_decay": decay} for (multiple, decay), own in groups.items()]
 
 
-def clip_gradients(parameters: list[nn.Parameter], settings: OptimizerSettings) -> None:
+def clip_gradients(parameters: Mapping[str, nn.Parameter], settings: OptimizerSettings) -> None:
     if settings.clip_value:
-        nn.utils.clip_grad_value_(parameters, settings.clip_value)
+        nn.utils.clip_grad_value_(list(parameters.values()), settings.clip_value)
     if settings.clip_norm:
-        nn.utils.clip_grad_norm_(parameters, settings.clip_norm)
+        parts = defaultdict(list)
+        for name, parameter in parameters.items():
+            parts[settings.clip_each_part and name.startswith("backbone.")].append(parameter)
+        for part in parts.values():
+            nn.utils.clip_grad_norm_(part, settings.clip_norm)
 
 
-def rate_factor(schedule: ScheduleSettings, step: int, steps: int) -> float:
+def rate_factor(schedule: ScheduleSettings, step: int, steps: int, epochs: int | None = None) -> float:
     """What the learning rate is multiplied by at `step`, counted from 0."""
     warmup = int(schedule.warmup * steps)
     if step < warmup:
         return (step + 1) / warmup
-    progress = (step - warmup) / (steps - warmup)
+    place = step * (schedule.length or epochs or steps) // steps
+    return max(_decay(schedule, place, (step - warmup) / (steps - warmup)), schedule.floor)
+
+
+def _decay(schedule: ScheduleSettings, place: int, progress: float) -> float:
+    """`place` is in the unit of the milestones."""
+    milestones = schedule.milestones or ()
+    factors = schedule.factor if isinstance(schedule.factor, list) else [schedule.factor] * max(len(milestones), 1)
     match schedule.name:
         case "constant":
             return 1.0
         case "step":
-            return schedule.factor ** (step // schedule.every)
+            return factors[0] ** (place // schedule.every)
         case "milestones":
-            return schedule.factor ** sum(step >= milestone for milestone in schedule.milestones or ())
+            return math.prod(factor for at, factor in zip(milestones, factors, strict=False) if place >= at)
         case "linear":
             return 1 - progress
         case "inverse":  # Ganin et al. 2016

@@ -53,10 +53,14 @@ class Progress:
         self._last_line = time.monotonic()
         log.info("%s  %s %d/%d%s", self._label, self._unit, done, self._total, self._status(done))
 
+    def seconds_left(self, done: int, timed_for: float = 0) -> float | None:
+        """None until a unit has been timed, and `timed_for` seconds have passed."""
+        first, now, last = map(self._work_before, (self._first, done, self._total))
+        if self._is_warming_up or now == first or (elapsed := time.monotonic() - self._started) < timed_for:
+            return None
+        return elapsed * (last - now) / (now - first)
+
     def _status(self, done: int) -> str:
         figures = "".join(f"  {name} {value}" for name, value in self._figures.items())
-        first, now, last = map(self._work_before, (self._first, done, self._total))
-        if self._is_warming_up or now == first:  # no step has been timed
-            return figures
-        seconds = (time.monotonic() - self._started) * (last - now) / (now - first)
-        return f"{figures}  {tqdm.format_interval(seconds)} left"
+        seconds = self.seconds_left(done)
+        return figures if seconds is None else f"{figures}  {tqdm.format_interval(seconds)} left"

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from fewshot import ranks
+from fewshot.backbones.task_norm import BatchNorm
 from fewshot.config.schema import Settings
 from fewshot.data.randomness import key_for
 from fewshot.engine.averaging import over_ranks
@@ -25,6 +26,10 @@ def seed_torch(*purpose: object) -> None:
     torch.manual_seed(seed_for(*purpose))
 
 
+def batch_norms(method: Method) -> list[BatchNorm]:
+    return [module for module in method.modules() if isinstance(module, BatchNorm) and module.track_running_stats]
+
+
 class Step:
     """Called with a step's number, it takes that step and returns the loss."""
 
@@ -34,24 +39,33 @@ class Step:
 
     def __init__(self, method: Method, batches: Batches, settings: Settings) -> None:
         self.method, self.batches, self.settings = method, batches, settings
-        trained = {name: parameter for name, parameter in method.named_parameters() if parameter.requires_grad}
-        self.parameters = list(trained.values())
-        self.optimizer = build_optimizer(trained, settings.optimizer, self.tensor_rate)
+        self.trained = {name: parameter for name, parameter in method.named_parameters() if parameter.requires_grad}
+        self.optimizer = build_optimizer(self.trained, settings.optimizer, self.tensor_rate)
         self.backward = CompiledBackward(settings.cache_dir) if settings.train.compile else eager_backward
 
     def __call__(self, number: int) -> Tensor:
-        self.method.train().before_training_step(number / self.settings.train.steps)
+        self.prepare(number)
         seed_torch("step", self.settings.seed, number, *([] if ranks.is_first() else [ranks.rank()]))
         set_rate(self.optimizer, self.rate_at(number))
         return self.update(self.batches.of_step(number))
 
+    def prepare(self, number: int) -> None:
+        self.method.train().before_training_step(number / self.settings.train.steps)
+        for norm in batch_norms(self.method) if self.has_frozen_norms(number) else ():
+            norm.eval()
+
+    def has_frozen_norms(self, number: int) -> bool:
+        train = self.settings.train
+        return train.frozen_norm_after is not None and number >= train.frozen_norm_after * train.steps
+
     def rate_at(self, number: int) -> float:
-        return self.settings.optimizer.lr * rate_factor(self.settings.schedule, number, self.settings.train.steps)
+        train = self.settings.train
+        return self.settings.optimizer.lr * rate_factor(self.settings.schedule, number, train.steps, train.epochs)
 
     def update(self, chunks: Iterable[Chunk]) -> Tensor:
         self.optimizer.zero_grad()
         loss = over_ranks(self.method, partial(self._own_part, chunks))
-        clip_gradients(self.parameters, self.settings.optimizer)
+        clip_gradients(self.trained, self.settings.optimizer)
         self.optimizer.step()
         return loss
 

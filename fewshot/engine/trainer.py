@@ -18,6 +18,10 @@ from fewshot.logs import log
 from fewshot.methods.base import Method
 from fewshot.runs.board import Board
 from fewshot.runs.checkpoints import Checkpoint, Checkpoints, Which
+from fewshot.terminal import in_words
+
+_SECONDS_TO_TIME = 5
+_LONG_ON_A_CPU = 90 * 60
 
 
 class Trainer:
@@ -43,7 +47,7 @@ class Trainer:
         self.update = step_for(method, batches, settings) if batches and self.steps else None
         self.step = 0
         self.validations: dict[int, float] = {}
-        self._best_accuracy = -math.inf
+        self._best_accuracy, self._has_told_the_time = -math.inf, False
         self._unread_losses: list[Tensor] = []
         self._started = self._saved_at = time.monotonic()
         self._resume()
@@ -62,6 +66,7 @@ class Trainer:
                     if time.monotonic() - self._saved_at >= self.settings.train.checkpoint_seconds:
                         self._save_last(board, progress)
                     progress.reach(self.step)
+                    self._tell_the_time_left(progress)
             except Interrupted:
                 self._save_last(board, progress)
                 log.info("Saved at step %d. The same command goes on from there.", self.step)
@@ -77,6 +82,15 @@ class Trainer:
         loss = self.update(self.step)
         self.step += 1
         return loss
+
+    def _tell_the_time_left(self, progress: Progress) -> None:
+        if self._has_told_the_time or not (seconds := progress.seconds_left(self.step, _SECONDS_TO_TIME)):
+            return
+        self._has_told_the_time = True
+        log.info("At this pace, training takes about %s more.", in_words(seconds))
+        is_on_a_cpu = self.batches and self.batches.loader.device.type == "cpu"
+        if is_on_a_cpu and seconds > _LONG_ON_A_CPU and self.settings.recipe.kind in ("paper", "adapted"):
+            log.warning("A paper's recipe is made for a GPU. For a CPU, stop with Ctrl+C and add budget=short.")
 
     def _resume(self) -> None:
         last = self._stored("last")

@@ -53,7 +53,8 @@ def protocol_of(settings: Settings) -> type[Protocol]:
 def _job(overrides: Sequence[str], catalog: Catalog, objects: Objects) -> Job:
     if value_of("run", overrides):
         return objects.job(overrides, catalog)
-    # A recipe names the backbone, which says whose recipes apply.
+    # A paper's recipe is for training. Ours name the backbone, which says whose recipes apply.
+    overrides = ["budget=short", *overrides]
     job = objects.job(["dataset=folder", *overrides], catalog)
     dataset = modality_of(component("backbone", job.settings.backbone, Backbone).cls).own_dataset
     return job if dataset == job.settings.choices.dataset else objects.job([f"dataset={dataset}", *overrides], catalog)

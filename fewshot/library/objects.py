@@ -22,6 +22,7 @@ from fewshot.config.compose import compose_job
 from fewshot.config.job import Job
 from fewshot.config.options import options_of, user_path
 from fewshot.config.overrides import value_of
+from fewshot.config.recipes import Recipes
 from fewshot.config.schema import BackboneUse, Settings
 from fewshot.errors import UsageError
 from fewshot.methods.base import Method
@@ -78,7 +79,8 @@ class Objects:
             is_named = any(value_of(key, overrides) for key in ("method", "experiment"))
             if not is_named and not value_of("recipe", overrides):
                 names = job.settings.choices  # of the default method, whose recipe is not meant
-                job = compose_job([*words, f"recipe={catalog.general_recipe(names.source or names.dataset)}"], catalog)
+                recipe = Recipes(catalog).file_for_a_class(names.source or names.dataset)
+                job = compose_job([*words, f"recipe={recipe}"], catalog)
             job = _without_foreign_options(job, self.method, is_named)
         settings = job.settings
         if self.backbone is not None:  # nothing of the recipe's backbone applies to it
@@ -113,6 +115,8 @@ class Objects:
                 name = (given if isinstance(given, type) else type(given)).__name__
                 section: dict[str, Any] = {group: {**getattr(settings, group), "_target_": target}}
                 settings = replace(settings, **section, choices=replace(settings.choices, **{group: name}))
+                if settings.recipe.kind == "paper":
+                    settings = replace(settings, recipe=replace(settings.recipe, kind="adapted"))
         return replace(job, settings=settings)
 
 

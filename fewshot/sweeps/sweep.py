@@ -15,8 +15,8 @@ from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig, OmegaConf
 
 from fewshot import compat
-from fewshot.config.compose import without_hydra
-from fewshot.config.job import Job, job_from
+from fewshot.config.compose import job_from
+from fewshot.config.job import Job
 from fewshot.config.overrides import key_of
 from fewshot.errors import RunError, UsageError
 from fewshot.runs.results import Results
@@ -76,7 +76,7 @@ class Sweep:
         try:
             if self.launching.is_queued:
                 config = compose(overrides)
-                job = job_from(without_hydra(config), config.hydra.runtime, overrides)
+                job = job_from(config, config.hydra.runtime, overrides)
                 if results := self.finished_run(replace(job, outputs=self.launching.worker.outputs)):
                     outcome = replace(outcome, state="finished", results=results)
         except UsageError as error:

@@ -9,7 +9,8 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from fewshot.config.job import Job, job_from
+from fewshot.config.compose import job_from
+from fewshot.config.job import Job
 from fewshot.errors import RunError, UsageError
 from fewshot.logs import log, log_to_file, log_to_stderr
 from fewshot.placement import placement

@@ -52,11 +52,11 @@ def graph_agrees(device: str, *words: str, is_recordable: bool = True) -> str:
         step = step_of(
             _experiment(*_AUGMENTED, *words, "train.steps=6", f"device={device}", f"train.cuda_graph={graph}")
         )
-        start = _joined(step.parameters)
+        start = _joined(step.trained.values())
         with torch.backends.cudnn.flags(enabled=True, deterministic=True):
             losses = torch.stack([step(number) for number in range(6)])
         _require(bool(losses.isfinite().all()), "the loss is not finite")
-        moves.append(_joined(step.parameters) - start)
+        moves.append(_joined(step.trained.values()) - start)
     is_replayed = isinstance(step, GraphedStep) and step.is_replayed
     _require(device == "cpu" or is_replayed == is_recordable, f"the step was {'' if is_replayed else 'not '}recorded")
     # Adam's first steps are the signs of the gradients, so rounding turns round the few that are near zero.

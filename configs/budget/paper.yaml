@@ -1,0 +1,3 @@
+# @package _global_
+# The published settings, with every stage
+recipe: {budget: paper}

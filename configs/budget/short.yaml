@@ -1,0 +1,3 @@
+# @package _global_
+# Our own settings, for about an hour on a CPU
+recipe: {budget: short}
