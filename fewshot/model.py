@@ -146,7 +146,10 @@ def load_backbone(
     if use.frozen or use.trained_blocks or freezes_parent:
         freeze(backbone, use.trained_blocks or 0)
     loaded_id = weights_id(backbone) if not run and (parent or backbone.pretrained) else None
-    return LoadedBackbone(backbone, reads(backbone, dataset, record), earlier, loaded_id, without_statistics, parent)
+    modality = reads(backbone, dataset, record)
+    if not run:
+        modality.apply_keys(settings)
+    return LoadedBackbone(backbone, modality, earlier, loaded_id, without_statistics, parent)
 
 
 def build_model(

@@ -1,8 +1,9 @@
 """How an image becomes a backbone's input. A run stores this, so that other images later get the same treatment."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from fewshot.errors import UsageError
 
@@ -56,6 +57,20 @@ class Preprocessing:
     @property
     def held_format(self) -> PixelFormat:
         return PixelFormat(self.held_size, len(self.mean)) if self.held_size else self.final_format
+
+    def changed(self, keys: Mapping[str, Any]) -> "Preprocessing":
+        """By the `preprocessing.*` keys. The channels stay as they are: one number serves them all."""
+        fields, channels = dict(keys), len(self.mean)
+        for name in fields.keys() & {"mean", "std"}:
+            if len(fields[name]) not in (1, channels):
+                wanted = "one number, as the images are grey" if channels == 1 else "one number or three"
+                raise UsageError(f"'preprocessing.{name}' must be a list of {wanted}.")
+            fields[name] = tuple(fields[name]) * (channels // len(fields[name]))
+        if 0 in fields.get("std", ()):
+            raise UsageError("'preprocessing.std' cannot be 0: pixels are divided by it.")
+        if not (least := self.size / _LARGEST_SIDE) <= fields.get("crop", 1) <= 1:
+            raise UsageError(f"'preprocessing.crop' is the share of the side that is kept, from {least:.2g} to 1.")
+        return replace(self, **fields)
 
     def of_images_at(self, size: int | None) -> "Preprocessing":
         return replace(self, held_size=size if size and size < self.size else None)

@@ -65,4 +65,5 @@ class Arms(Modality):
         raise UsageError("A policy for bandits classifies nothing. `fewshot eval` plays it.")
 
     def unused_keys(self) -> dict[str, str]:
-        return dict.fromkeys(("augment.*", "train.held_out", "backbone.*", "pretrain"), "bandits have no inputs")
+        keys = ("augment.*", "preprocessing.*", "train.held_out", "backbone.*", "pretrain")
+        return dict.fromkeys(keys, "bandits have no inputs")

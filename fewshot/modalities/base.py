@@ -31,6 +31,10 @@ class Modality(ABC):
     @abstractmethod
     def __init__(self, backbone: Backbone, dataset: Dataset, earlier: DataRecord | None) -> None: ...
 
+    def apply_keys(self, settings: Settings) -> None:
+        """Those that say how an example becomes an input. Not called where a run that is being read has fixed that."""
+        return None
+
     @staticmethod
     def holds(given: Any, names: ColumnNames) -> bool:
         """Whether a user's inputs, once `opened`, are of this kind."""

@@ -43,6 +43,19 @@ class Images(Modality):
         if backbone.preprocessing:
             own = self.preprocessing if earlier else backbone.preprocessing
             self.preprocessing = own.of_images_at(dataset.image_size)
+        self._idle_keys = {"preprocessing.*": "the run's own preprocessing is kept"}
+
+    def apply_keys(self, settings: Settings) -> None:
+        """A recipe's keys are for weights that start afresh. Those that bring a preprocessing yield to the user's."""
+        asked = {name: value for name, value in vars(settings.preprocessing).items() if value is not None}
+        self._idle_keys = {}
+        if self._is_the_runs or self._is_the_backbones:
+            for name in [name for name in asked if f"preprocessing.{name}" not in settings.recipe.changed]:
+                del asked[name]
+                self._idle_keys[f"preprocessing.{name}"] = "it is the recipe's value, and the weights bring their own"
+        for name in asked.keys() & {"mean", "std"}:
+            self._idle_keys[f"dataset.pixel_{name}"] = f"preprocessing.{name} replaces it"
+        self.preprocessing = self.preprocessing.changed(asked)
 
     @staticmethod
     def holds(given: Any, names: ColumnNames) -> bool:
@@ -131,6 +144,9 @@ class Images(Modality):
         return ImageReader(self.preprocessing, device)
 
     def unused_keys(self) -> dict[str, str]:
+        return self._idle_keys | self._unused_data_keys()
+
+    def _unused_data_keys(self) -> dict[str, str]:
         keys = [f"dataset.{option}" for option in self._dataset.preprocessing_options]
         if self._is_the_backbones:  # dataset.image_size is then the size in which the images are held
             return dict.fromkeys([*keys, "augment.sizes"], "the pretrained backbone brings its own preprocessing")

@@ -94,7 +94,7 @@ class Text(Modality):
         return TextReader(self._backbone, device)
 
     def unused_keys(self) -> dict[str, str]:
-        return dict.fromkeys(("augment.*", "train.held_out"), "it is for images")
+        return dict.fromkeys(("augment.*", "preprocessing.*", "train.held_out"), "it is for images")
 
     def notes_on(self, data: Data) -> list[str]:
         notes, limit = [], f"are cut at {self._backbone.max_tokens} tokens (backbone.max_tokens)."
