@@ -139,7 +139,9 @@ class Experiment:
                 "adaptation": protocol.adaptation_curve(),
             }
             notes = [KEPT_THE_START] * (trainer.steps > 0 and not chosen.step)
-            results = self._test(test, chosen, run, of_training | self._origins(batches, True) | more, notes)
+            results = self._test(
+                test, chosen, run, of_training | self._origins(batches, True) | more, notes, ["untrained"] * bool(notes)
+            )
             metrics = {f"{row['split']}/{condition_name(row)}": row["accuracy"] for row in results["results"]}
             board.hyperparameters(flattened(plain_values(settings)), metrics, trainer.step)
         return results
@@ -152,7 +154,14 @@ class Experiment:
             weights_id = hashlib.sha256(checkpoint_file.read_bytes()).hexdigest()[:DIGITS]
         code = code_fingerprints(self.settings, is_training=False)
         notes, more = [], self._origins(None, is_training=False) | {"run": str(trained) if trained else None}
+        flags = []
         if trained:
+            flags = ["unfinished"] * (not trained.is_finished)
+            flags += ["untrained"] * bool(
+                self.settings.train.steps
+                and self.protocol.trains
+                and not (self.model.checkpoint and self.model.checkpoint.step)
+            )
             of_run = trained.config.training_code
             notes = [*self._notes_on(trained), *_notes_on_changes(of_run, code or {})]
             code = {key: digest for key, digest in of_run.items() if key == "episode.sampler"} | (code or {}) or None
@@ -161,7 +170,7 @@ class Experiment:
         with _locked(StoredConfig(self.settings, self.data.fingerprint, "eval", weights_id, code), outputs) as run:
             if not trained:
                 self._show_base_classes()
-            return self._test(test, self.model.checkpoint, run, more, notes)
+            return self._test(test, self.model.checkpoint, run, more, notes, flags)
 
     def _show_base_classes(self) -> None:
         show_base_classes(self.method, self.loader, self.data.splits.get("train"))
@@ -183,6 +192,7 @@ class Experiment:
         run: Run,
         more: dict[str, Any],
         more_notes: Sequence[str] = (),
+        flags: Sequence[str] = (),
     ) -> Results:
         settings, data, device = self.settings, self.data, self.model.device
         step, started = checkpoint.step if checkpoint else 0, time.monotonic()
@@ -204,6 +214,7 @@ class Experiment:
                 *_notes_on_objects(objects),
                 *more_notes,
             ],
+            "flags": sorted({*flags, *["untrained"] * bool(untrained)}),
             "needs_objects": objects,
             "selection": self._selection(checkpoint),
             "data": {

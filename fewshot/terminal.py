@@ -1,6 +1,6 @@
 """What commands print."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TextIO
 
 from fewshot.errors import harmless
@@ -32,6 +32,12 @@ def unusual_sampler(row: Mapping[str, Any]) -> str:
     return "" if row.get("sampler") in (None, "balanced", "fixed") else row["sampler"]
 
 
+def recipe_label(recipe: Mapping[str, Any], flags: Collection[str]) -> str:
+    """What every table says of a row, such as "paper", "paper, changed" or "short, untrained"."""
+    marks = [flag for flag in ("untrained", "unfinished") if flag in flags]
+    return ", ".join([recipe["kind"], *["changed"] * bool(recipe["changed"]), *marks])
+
+
 def percent_with_interval(row: Mapping[str, Any]) -> str:
     return f"{100 * row['accuracy']:.2f} ± {100 * row['ci95']:.2f}"
 
@@ -47,7 +53,8 @@ def results_table(results: Mapping[str, Any]) -> str:
     tables = [_accuracies(rows, ["split", "task", "way", "shot", "query", *of_episodes])]
     if results.get("appearances"):
         tables.append(_accuracies(results["appearances"], ["split", "way", "appearance", "streams"]))
-    return "\n".join([title, *tables, *results["notes"]])
+    recipe = f"Recipe: {recipe_label(results['recipe'], results['flags'])}"
+    return "\n".join([title, *tables, recipe, *results["notes"]])
 
 
 def _accuracies(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:

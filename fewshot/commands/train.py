@@ -1,7 +1,6 @@
 """`fewshot train`: train, keep the best on validation, test once."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from fewshot import unused_keys
@@ -30,15 +29,11 @@ def train(job: Job) -> Results:
     if backbone_use(job.settings.backbone).init_from:
         raise UsageError("pretrain= and backbone.init_from both name weights to start from. Leave one out.")
     experiment.check()  # not only after hours of pretraining
-    if job.stages == "later":  # its sweep has seen to the first stage
-        first_stage = replace(first_stage, settings=replace(first_stage.settings, restart=False))
     with in_the_first_stage():
         pretraining = Experiment.on_all_ranks(first_stage)
         first_stage.refuse_unused(unused_keys.in_training(pretraining))
         log.info("%s", plan_of([pretraining, experiment]))
         first = _train_or_wait(pretraining, job.outputs)
-    if job.stages == "first":
-        return first
     del experiment, pretraining  # each may hold the images on the GPU
     second_stage = Experiment.on_all_ranks(job, Run(Path(first["run_dir"])))
     return second_stage.train(job.outputs, pretrain_seconds=first["train_seconds"])

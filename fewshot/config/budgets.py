@@ -9,9 +9,16 @@ from fewshot.config.flat import WHERE_AND_HOW, flattened, leaves
 from fewshot.errors import UsageError
 
 # These choose the recipe, or the luck of a run, or how much of it is measured.
-_NO_CHANGE = {*WHERE_AND_HOW, *GROUPS, "source", "seed", "episode.way", "episode.shot", "train.compile"} - {
-    *("weights", "backbone.weights", "eval.episodes_from", "first_stage")
-}
+_NO_CHANGE = {
+    *WHERE_AND_HOW,
+    *GROUPS,
+    "source",
+    "seed",
+    "episode.way",
+    "episode.shot",
+    "train.compile",
+    "precision",
+} - {*("weights", "backbone.weights", "eval.episodes_from", "first_stage")}
 _NO_CHANGE |= {f"eval.{key}" for key in ("ways", "shots", "episodes", "split", "seed", "per_query", "protocol")}
 _MOST_IN_A_SMOKE_RUN = {
     **{"train.steps": 2, "train.val_every": 2, "train.tasks_per_step": 2, "train.batch_size": 8},

@@ -183,7 +183,7 @@ def _target(group: str, path: Path) -> str:
 
 
 def _borrowing(value: object, path: Path) -> Borrowing:
-    given = dict(value) if isinstance(value, dict) else {"of": value}
+    given: dict[str, Any] = dict(value) if isinstance(value, dict) else {"of": value}
     names, lists = (
         [given.pop(key, None) for key in ("of", "papers")],
         [given.pop(key, []) for key in ("except", "without")],
@@ -214,8 +214,8 @@ def _require_usable(path: Path, built_in: Path) -> None:
         raise UsageError(f"{path} must hold lines of 'key: value'.")
     if comment := _BORROWING_AS_A_COMMENT.search(text.removeprefix("\ufeff")):
         raise UsageError(
-            f"{path} names its recipes in a comment, which has no effect. Write the key '{BORROWING_KEY}: {comment[1]}' "
-            "beside its options instead. docs/recipes.md has the other forms."
+            f"{path} names its recipes in a comment, which has no effect. Write the key "
+            f"'{BORROWING_KEY}: {comment[1]}' beside its options instead. docs/recipes.md has the other forms."
         )
     if text.startswith("\ufeff") and "@package" in text:
         raise UsageError(f"{path} begins with a byte order mark, which hides its @package line. Save it without one.")

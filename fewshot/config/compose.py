@@ -61,8 +61,11 @@ def job_from(config: DictConfig, runtime: Any, overrides: Iterable[str]) -> Job:
         job_of(deepcopy(values) | _as_chosen(choices) | {"recipe": {}}, overridden, None, own_folders)  # types first
         values = within_budget(values, _as_the_recipe_has_it(values, choices, overridden, own_folders), overridden)
         values |= _as_chosen(choices)
-    elif choices.get("dataset"):
-        values["choices"] |= {"dataset": choices["dataset"], "source": None}
+    else:
+        changes = {*values["recipe"]["changed"], *filter(may_change_a_recipe, overridden - {"run"})}
+        values["recipe"]["changed"] = sorted(changes | overridden & {"dataset"})
+        if choices.get("dataset"):
+            values["choices"] |= {"dataset": choices["dataset"], "source": None}
     return job_of(values, overridden, run, own_folders)
 
 

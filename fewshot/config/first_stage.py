@@ -17,7 +17,7 @@ from fewshot.errors import UsageError, did_you_mean
 
 # What the first stage takes from the job, unless `first_stage.*` says otherwise. The rest is its own recipe's, so that
 # every method finds the same run.
-_SHARED = ("seed", "device", "precision", "data_dir", "cache_dir", "tracker", "restart", "overwrite")
+_SHARED = ("seed", "device", "precision", "data_dir", "cache_dir", "tracker", "overwrite")
 _ALWAYS_SHARED = ("dataset", "source", "preprocessing")
 
 
@@ -29,8 +29,10 @@ def first_stage_of(job: Job) -> Job | None:
     for key in own:
         group, _, option = key.partition(".")
         is_of_the_network = group == "backbone" and own_options(group, {option: None})
-        if is_of_the_network or group in (*_ALWAYS_SHARED, "experiment", "recipe", "run_dir", "pretrain"):
-            raise UsageError(f"'first_stage.{key}' cannot be set: the first stage has the job's data and backbone.")
+        if is_of_the_network or group in (*_ALWAYS_SHARED, "experiment", "recipe", "run_dir", "restart", "pretrain"):
+            raise UsageError(
+                f"'first_stage.{key}' cannot be set. The first stage takes that from the job, or from pretrain=."
+            )
     words = [*_naming(name, second, catalog), *(f"{key}={as_typed(value)}" for key, value in own.items())]
     words = [f"budget={second.recipe.budget}", *words] if second.recipe.budget in ("short", "smoke") else words
     with in_the_first_stage():
@@ -42,6 +44,7 @@ def first_stage_of(job: Job) -> Job | None:
     settings = replace(
         first,
         **{key: getattr(second, key) for key in (*_SHARED, *_ALWAYS_SHARED) if key not in own},
+        restart=second.restart and job.restarts_first_stage,
         backbone=use | own_options("backbone", second.backbone),
         choices=replace(second.choices, method=first.choices.method),
         train=replace(first.train, cuda_graph=own.get("train.cuda_graph", second.train.cuda_graph)),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -17,9 +17,6 @@ from fewshot.config.schema import Settings
 from fewshot.errors import UsageError
 from fewshot.placement import is_started_again
 
-# A sweep trains a first stage in a job of its own, and the jobs that share it come later.
-Stages = Literal["all", "first", "later"]
-
 
 @dataclass(frozen=True)
 class Job:
@@ -28,7 +25,7 @@ class Job:
     run: Path | None = None  # the finished run that `eval` reads
     outputs: Path = Path("outputs")  # where the run folder goes, unless `run_dir` names it
     config_dirs: tuple[Path, ...] = ()  # the user's own
-    stages: Stages = "all"
+    restarts_first_stage: bool = True  # false where a sweep has seen to that, once for all of its jobs
 
     def refuse_unused(self, unused: Mapping[str, str]) -> None:
         """Refuse an override that would change nothing. `unused` maps key patterns to the reason."""

@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from fewshot.errors import UsageError, is_out_of_memory
 from fewshot.inference.classifier import Classifier
 from fewshot.modalities.reader import Interface
-from fewshot.runs.layout import FORMAT
 from fewshot.runs.overwriting import publishing, require_replaceable
 
+FORMAT = 1
 _OUTPUTS = ["probabilities", "known"]
 
 

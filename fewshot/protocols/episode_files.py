@@ -16,9 +16,9 @@ from fewshot.data.lines import numbered_lines
 from fewshot.data.sampling import Draw, EpisodeSpec, draw_episodes
 from fewshot.data.split import Split
 from fewshot.errors import UsageError
-from fewshot.runs.layout import FORMAT
 from fewshot.runs.overwriting import publishing, require_replaceable
 
+FORMAT = 1
 _LISTED = "listed"  # the sampler of a file that names none, where its episodes are not balanced
 _MOST_EPISODES = 10**6
 

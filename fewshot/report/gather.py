@@ -70,6 +70,14 @@ class FinishedRun:
     adaptation: Curve
     hardest: list[tuple[str, float]]
     points: list[Point]
+    recipe: dict[str, Any]
+    flags: frozenset[str]
+    is_on_the_benchmark: bool
+
+    @property
+    def follows_its_paper(self) -> bool:
+        is_the_papers = self.recipe["kind"] == "paper" and not self.recipe["changed"]
+        return is_the_papers and self.is_on_the_benchmark and not self.flags and not self.facts["pretrained"]
 
 
 class Skipped(NamedTuple):
@@ -173,4 +181,7 @@ def _read(folder: Path) -> FinishedRun:
         adaptation={int(point["steps"]): float(point["accuracy"]) for point in results.get("adaptation", ())},
         hardest=[(str(row["class"]), float(row["accuracy"])) for row in results["hardest_classes"]],
         points=read_points(folder),
+        recipe=results["recipe"],
+        flags=frozenset(results["flags"]),
+        is_on_the_benchmark=results["data"]["benchmark"],
     )

@@ -1,6 +1,6 @@
 """The table of a paper: methods as rows, and data sets side by side."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from fewshot.report.gather import Condition
 from fewshot.report.layout import Layout
 from fewshot.report.pooling import Configuration
 from fewshot.report.sections import Section, shown, varying
-from fewshot.report.tables import UNPAIRED, Bold, differences_in_training
+from fewshot.report.tables import RECIPES_LEGEND, UNPAIRED, Bold, differences_in_training
 from fewshot.terminal import condition_name
 
 _LEGEND = (
@@ -31,18 +31,22 @@ def overviews(sections: Sequence[Section], layout: Layout) -> Iterator[Overview]
         own = [section for section in sections if section.split == split]
         found = dict.fromkeys((section.dataset, condition) for section in own for condition in section.columns)
         columns = sorted(found, key=lambda pair: (layout.dataset_place(pair[0]), *_order(pair[1], layout)))
-        groups: dict[str, dict[str, list[str]]] = {}
         rows = [(section, row) for section in own for row in section.rows]
         rows.sort(
             key=lambda pair: (pair[0].pretrained, pair[0].transductive, layout.method_place(pair[1].values["method"]))
         )
+        lines: dict[tuple[str, str, str], list[tuple[Section, Configuration]]] = defaultdict(list)
         for section, row in rows:
-            cells = groups.setdefault(section.kind, {}).setdefault(_name(section, row), [""] * len(columns))
-            for condition in row.estimates.keys() & section.columns.keys():
-                cells[columns.index((section.dataset, condition))] = _cell(section, row, condition)
+            lines[section.kind, *_name(section, row)].append((section, row))
+        groups: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        for (kind, name, _), line in lines.items():
+            cells = groups[kind][f"{name} ({_recipes(line)})"] = [""] * len(columns)
+            for section, row in line:
+                for condition in row.estimates.keys() & section.columns.keys():
+                    cells[columns.index((section.dataset, condition))] = _cell(section, row, condition)
         heads = [(layout.dataset_name(dataset), _head(condition, columns, layout)) for dataset, condition in columns]
         title = layout.caption + f", on the {split} classes" * (split != "test")
-        yield Overview(title, heads, groups, [_LEGEND, *_notes(own, layout)])
+        yield Overview(title, heads, groups, [_LEGEND, RECIPES_LEGEND, *_notes(own, layout)])
 
 
 def _order(condition: Condition, layout: Layout) -> tuple[int, str, str, Condition]:
@@ -56,14 +60,23 @@ def _head(condition: Condition, columns: Sequence[tuple[str, Condition]], layout
     return name + f" {condition.query}-query" * (len(queries) > 1 and not condition.task)
 
 
-def _name(section: Section, row: Configuration) -> str:
-    """The method alone, unless it has several rows on this data set."""
+def _name(section: Section, row: Configuration) -> tuple[str, str]:
+    """The method alone, unless it has several rows on this data set. Then also its recipe, where those differ."""
     alike = [other for other in section.rows if other.values["method"] == row.values["method"]]
+    recipe = row.values["recipe"] * ("recipe" in varying(alike))
+    alike = [other for other in alike if other.values["recipe"] == row.values["recipe"]]
     keys = [key for key in varying(alike) if key in (*section.told_apart_by, *section.candidates[row].varied)]
     words = [f"{key}={shown(row.values.get(key))}" for key in keys]
     twins = [other for other in alike if all(other.values.get(key) == row.values.get(key) for key in keys)]
     numbers = [f"({twins.index(row) + 1})"] * (len(twins) > 1)
-    return " ".join([section.layout.method_name(row.values["method"]), *words, *numbers])
+    return " ".join([section.layout.method_name(row.values["method"]), *words, *numbers]), recipe
+
+
+def _recipes(line: Sequence[tuple[Section, Configuration]]) -> str:
+    labels = {section.layout.dataset_name(section.dataset): row.recipe_label for section, row in line}
+    if len(set(labels.values())) == 1:
+        return line[0][1].recipe_label
+    return "; ".join(f"{dataset}: {label}" for dataset, label in labels.items())
 
 
 def _cell(section: Section, row: Configuration, condition: Condition) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from fewshot.config.flat import WHERE_AND_HOW
 from fewshot.report.gather import Condition, FinishedRun, Skipped
 from fewshot.stats import ci95
-from fewshot.terminal import condition_name
+from fewshot.terminal import condition_name, recipe_label
 
 # These pick which rows a run has, and change none of them.
 _WHICH_ROWS = {"eval.ways", "eval.shots", "eval.query", "eval.episodes", "eval.split", "eval.per_query"}
@@ -55,6 +55,11 @@ class Configuration:
         """One for each seed."""
         return list({run.seed: run for run in self.runs if run.is_training}.values())
 
+    @cached_property
+    def recipe_label(self) -> str:
+        run = min(self.runs, key=_most_telling)
+        return recipe_label(run.recipe, {flag for each in self.runs for flag in each.flags})
+
     @property
     def examples_seen(self) -> int | None:
         return next((run.examples_seen for run in self.runs if run.examples_seen is not None), None)
@@ -91,12 +96,19 @@ def pool_seeds(runs: Iterable[FinishedRun]) -> list[Configuration]:
 
     return [
         Configuration(
-            json.loads(values) | {"notes": max((run.facts["notes"] for run in alike[values]), key=len)},
+            json.loads(values)
+            | {"notes": max((run.facts["notes"] for run in alike[values]), key=len)}
+            | {"recipe": min(alike[values], key=_most_telling).recipe["kind"]},
             alike[values],
             {condition: max(own, key=merit) for condition, own in each.items()},
         )
         for values, each in on_offer.items()
     ]
+
+
+def _most_telling(run: FinishedRun) -> tuple[bool, int]:
+    """Runs with the same settings may have come by them in different ways, or not have recorded how."""
+    return not run.recipe["source"], len(run.recipe["changed"])
 
 
 def unused(configurations: Iterable[Configuration]) -> Iterator[Skipped]:

@@ -90,12 +90,14 @@ class Section(Ranking):
             keys.append("code")
         if any(key.startswith(("dataset.", "source")) for key in keys):  # these explain the data's fingerprint
             keys = [key for key in keys if key != "data"]
-        return list(dict.fromkeys(["method", "backbone", *["pretrained"] * self.pretrained, *keys]))
+        return list(dict.fromkeys(["method", "backbone", "recipe", *["pretrained"] * self.pretrained, *keys]))
 
     @cached_property
     def _naming_keys(self) -> list[str]:
         varied = varying(self.rows)
-        return [key for key in self.told_apart_by[1:] if key in varied]
+        of_one_method = (varying(own) for own in _grouped(self.rows, lambda row: row.values["method"]).values())
+        needs_recipe = any("recipe" in keys for keys in of_one_method)
+        return [key for key in self.told_apart_by[1:] if key in varied and (key != "recipe" or needs_recipe)]
 
     def swept_values(self, row: Configuration) -> str:
         return " ".join(f"{key}={shown(row.values.get(key))}" for key in self.candidates[row].varied)

@@ -16,14 +16,17 @@ _CHOICE = ("validation", "in_main_table", "among_the_best")
 def write_estimates(path: Path, sections: Sequence[Section]) -> None:
     """A row for each configuration and setting, and a column for each key that varied."""
     apart = {key for section in sections for key in section.told_apart_by}
-    keys = sorted({*apart, *(key for s in sections for sweep in s.sweeps for key in sweep.varied)} - {*_FACTS})
-    columns = [*_FACTS, *keys, *_CONDITION, *_ESTIMATE, *_CHOICE, "notes", "runs", "task", "sampler"]
+    keys = sorted(
+        {*apart, *(key for s in sections for sweep in s.sweeps for key in sweep.varied)} - {*_FACTS, "recipe"}
+    )
+    columns = [*_FACTS, *keys, *_CONDITION, *_ESTIMATE, *_CHOICE, "notes", "runs", "task", "sampler", "recipe"]
     write_rows(path, [columns, *(row for section in sections for row in _estimates(section, keys))])
 
 
 def write_gaps(path: Path, sections: Sequence[Section]) -> None:
     """A row for each pair in each column, within the main tables and across them."""
     columns = ["table", *_CONDITION, "first", "second", "gap", "ci95", "significant", "task", "sampler"]
+    columns += ["first_recipe", "second_recipe"]
     write_rows(path, [columns, *_gaps(sections)])
 
 
@@ -44,6 +47,8 @@ def _gaps(sections: Sequence[Section]) -> Iterator[list[object]]:
                         *measured,
                         condition.task,
                         condition.sampler,
+                        one.recipe_label,
+                        other.recipe_label,
                     ]
 
 
@@ -71,4 +76,5 @@ def _estimates(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:
                         "; ".join(str(run.folder) for run in estimate.runs),
                         condition.task,
                         condition.sampler,
+                        row.recipe_label,
                     ]

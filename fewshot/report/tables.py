@@ -9,12 +9,17 @@ from fewshot.report.pooling import Configuration
 from fewshot.report.published import published
 from fewshot.report.sections import Across, Candidates, Ranking, Section, shown
 
+RECIPES_LEGEND = (
+    "A recipe is the paper's, adapted from a paper's, short, our own or a smoke run, perhaps with keys changed. "
+    "Untrained means that the method's own training is not in the weights."
+)
 HOW_TO_READ = (
     "A figure is the accuracy in percent ± its 95% interval over episodes. Seeds are averaged, and their spread is "
     "given apart, as a standard deviation (sd). A published figure is in square brackets.",
     "A gap is a paired difference on the same episodes ± its interval, widened so that all pairs of a column hold "
     "together with 95% (Bonferroni). It covers the luck of the episodes, not that of training. "
     "Bold figures are not significantly below the best of their column.",
+    RECIPES_LEGEND,
 )
 _ESTIMATES_LEGEND = (
     "Accuracy in percent ± its 95% interval over episodes; sd between seeds; published figures in brackets."
@@ -46,7 +51,7 @@ def tables_of(section: Section) -> Iterator[Table]:
     head = [*section.told_apart_by, *["settings"] * bool(section.sweeps), *["note"] * bool(marks)]
     labels = {
         row: [section.layout.method_name(row.values["method"])]
-        + [shown(row.values.get(key)) for key in section.told_apart_by[1:]]
+        + [row.recipe_label if key == "recipe" else shown(row.values.get(key)) for key in section.told_apart_by[1:]]
         + [section.swept_values(row)] * bool(section.sweeps)
         + [marks.get(row.values["notes"], "")] * bool(marks)
         for row in section.rows
@@ -97,12 +102,12 @@ def table_across(across: Across) -> Table:
         return f"{gap} to {across.names[best]}" if gap else "not paired"
 
     rows = [
-        [across.names[row], *(cell(row, column) for column in across.columns.values())]
+        [across.names[row], row.recipe_label, *(cell(row, column) for column in across.columns.values())]
         for section in later
         for row in section.rows
     ]
     note = "These methods have information that the others lack, so a gap is no ranking."
-    return Table(across.title, ["method", *_column_names(across)], rows, [note], _GAPS_LEGEND)
+    return Table(across.title, ["method", "recipe", *_column_names(across)], rows, [note], _GAPS_LEGEND, labels=2)
 
 
 def skipped_table(skipped: Sequence[Skipped]) -> Table:
@@ -115,8 +120,11 @@ def _sweep_tables(title: str, sweep: Candidates) -> Iterator[Table]:
             return "not compared"
         return f"{100 * sweep.validation[row]:.2f}{' chosen' * (row is sweep.chosen)}"
 
-    head = [*sweep.varied, "validation"]
-    labels = {row: [*(shown(row.values.get(key)) for key in sweep.varied), validation(row)] for row in sweep.rows}
+    head = [*sweep.varied, "validation", "recipe"]
+    labels = {
+        row: [*(shown(row.values.get(key)) for key in sweep.varied), validation(row), row.recipe_label]
+        for row in sweep.rows
+    }
     yield _estimates(f"{title}, by the settings that varied", sweep, head, labels, [], ranked=False)
     if sweep.chosen:
         yield from _gaps(f"{title}, gaps to the chosen settings", sweep, head, labels, sweep.chosen)
@@ -135,7 +143,7 @@ def _estimates(
         for row in ranking.rows
     ]
     unpaired = any(column.is_unpaired(row) for column in ranking.columns.values() for row in column.estimates)
-    legend = _ESTIMATES_LEGEND + _BOLD_LEGEND * ranked
+    legend = f"{_ESTIMATES_LEGEND}{_BOLD_LEGEND * ranked} {RECIPES_LEGEND}"
     return Table(title, [*head, *_column_names(ranking)], rows, [*notes, *[UNPAIRED] * unpaired], legend, len(head))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from fewshot.data.lines import without_waiting
 from fewshot.errors import UsageError
 
-FORMAT = 1
+FORMAT = 2
 
 CONFIG = "config.yaml"
 DATA = "data.json"
@@ -46,5 +46,7 @@ def require_known_format(content: Any, path: Path) -> None:
     version = content.get("format") if isinstance(content, dict) else None
     if type(version) is not int:
         raise UsageError(f"{path} is not a file of a fewshot run: it has no format version.")
-    if version != FORMAT:
-        raise UsageError(f"{path} has format {version}, and this release reads format {FORMAT}. Upgrade fewshot.")
+    if not 1 <= version <= FORMAT:
+        raise UsageError(
+            f"{path} has format {version}, and this release reads formats up to {FORMAT}. Upgrade fewshot."
+        )

@@ -8,6 +8,7 @@ from typing import Any
 
 from fewshot.errors import UsageError
 from fewshot.runs.layout import read_json
+from fewshot.runs.upgrades import upgraded_results
 
 Results = dict[str, Any]
 
@@ -23,7 +24,9 @@ _FORM = {
     "appearances?": [_SCORE],
     "hardest_classes": [{"class": str, "accuracy": _NUMBER}],
     "selection": {"rule": str, "val_accuracy": (*_NUMBER, NoneType)},
-    "data": {"fingerprint": str},
+    "data": {"fingerprint": str, "benchmark": bool},
+    "recipe": {"kind": str, "source": (str, NoneType), "changed": [str]},
+    "flags": [str],
     "parent?": {"name": str, "seeds": [int]},
     "examples_seen?": int,
     "validations?": [{"step": int, "accuracy": _NUMBER}],
@@ -33,7 +36,7 @@ _FORM = {
 
 def read_results(path: Path) -> Results:
     cure = "Remove it, and the same command writes it again."
-    results = read_json(path, cure)
+    results = upgraded_results(read_json(path, cure))
     if wrong := next(_misfits(results, _FORM, ""), None) or (not results["results"] and ".results"):
         raise UsageError(f"{path} is damaged: '{wrong[1:]}' is missing, or not as it was written. {cure}")
     return results

@@ -36,6 +36,7 @@ _LATER_KEYS |= {"optimizer.nesterov": False, "optimizer.decay_vectors": True, "o
 _LATER_KEYS |= {"episode.sampler": "balanced", "episode.concentration": 2, "episode.unlabelled": 0}
 _LATER_KEYS |= {"episode.distractors": 0, "eval.sampler": None, "eval.export": None, "eval.episodes_from": None}
 _LATER_KEYS |= {"schedule.milestones": None, "backbone.weights": None, "tracker": None, "eval.protocol": None}
+_FLAGS_IN_WORDS = {"untrained": "Untrained|No step of training beat", "unfinished": "The run is not finished"}
 _LATER_NOTES = re.compile(
     r"are cut at \d+ tokens|has only \d+ test sentences|^(Warning: the p|P)retrained weights|^No step of training"
 )
@@ -50,6 +51,14 @@ def upgraded(settings: Settings) -> Settings:
     return replace(
         settings, method=completed(settings.method), backbone=backbone | {"weights": backbone.get("weights")}
     )
+
+
+def upgraded_results(results: dict[str, Any]) -> dict[str, Any]:
+    if results["format"] > 1:
+        return results
+    said = str(results.get("notes"))
+    flags = [flag for flag, words in _FLAGS_IN_WORDS.items() if re.search(words, said)]
+    return {"recipe": {"budget": None, "kind": "own", "source": None, "changed": []}, "flags": flags} | results
 
 
 def without_later_keys(config: dict[str, Any]) -> dict[str, Any]:

@@ -28,8 +28,19 @@ class Launching:
         """What Hydra calls for each job. It may be sent to another process, with all of `self`."""
         self.worker.attempt(config)
 
+    def launch_in_order(self, launcher: Any, jobs: Sequence[Outcome]) -> None:
+        """No job starts before the one that trains its first stage has ended."""
+        for wave in filter(None, waves_of(jobs)):
+            self.launch(launcher, wave)
+
     def launch(self, launcher: Any, jobs: Sequence[Outcome]) -> Any:
         return launcher.launch([[*job.overrides, f"hydra.job.name={job.name}"] for job in jobs], initial_job_idx=0)
+
+
+def waves_of(jobs: Sequence[Outcome]) -> tuple[list[Outcome], list[Outcome]]:
+    """Those that can start now, and those that need a first stage from among them."""
+    names = {job.name for job in jobs}
+    return [job for job in jobs if job.after not in names], [job for job in jobs if job.after in names]
 
 
 def tell(job: Outcome) -> None:

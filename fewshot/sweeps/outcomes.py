@@ -9,6 +9,7 @@ from fewshot.errors import UsageError
 from fewshot.runs.atomic import write_atomically
 from fewshot.runs.layout import FORMAT, read_json
 from fewshot.runs.results import Results
+from fewshot.runs.upgrades import upgraded_results
 
 State = Literal["waiting", "running", "requeued", "stopped", "refused", "failed", "finished"]
 
@@ -20,6 +21,9 @@ class Outcome:
     state: State = "waiting"
     message: str = ""
     results: Results | None = None
+    # A first stage that several jobs share is a job of its own, with the overrides of one of them.
+    is_first_stage: bool = False
+    after: str | None = None  # the name of the job that trains this one's first stage
 
     @property
     def is_final(self) -> bool:
@@ -38,6 +42,8 @@ def read_outcome(folder: Path, name: str) -> Outcome:
     path = folder / f"{name}.json"
     cure = "Remove the sweep's folder to start it anew; its runs are kept."
     values = read_json(path, cure)
+    if values.get("results"):
+        values["results"] = upgraded_results({"format": values["format"]} | values["results"])
     del values["format"]
     try:
         return Outcome(**values)

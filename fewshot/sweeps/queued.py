@@ -15,7 +15,7 @@ from omegaconf import DictConfig
 
 from fewshot import compat
 from fewshot.errors import Interrupted, RunError, UsageError
-from fewshot.sweeps.launching import Launching, handling, interrupt, tell
+from fewshot.sweeps.launching import Launching, handling, interrupt, tell, waves_of
 from fewshot.sweeps.outcomes import Outcome, read_outcome
 
 _REQUEUES = 50
@@ -93,16 +93,25 @@ class Rehearsed(Queued):
 class OnSlurm(Queued):
     detach: bool = False
 
-    def launch(self, launcher: Any, jobs: Sequence[Outcome]) -> None:
+    def launch_in_order(self, launcher: Any, jobs: Sequence[Outcome]) -> None:
+        """Slurm keeps the second wave in its queue, where it holds no GPU and needs no shell."""
         options = launcher.params
         if options["signal_delay_s"] >= 60 * options["timeout_min"]:
             raise UsageError("hydra.launcher.signal_delay_s must be shorter than hydra.launcher.timeout_min.")
         if not shutil.which("sbatch"):
             raise UsageError("There is no sbatch here. Start the sweep on a login node of the cluster.")
         options["max_num_timeout"] = options["max_num_timeout"] or _REQUEUES
-        handles = self.submit(launcher, jobs, options["cpus_per_task"])
-        array = next(iter(handles.values())).job_id.partition("_")[0]
-        print(f"Submitted to Slurm as {array}. It needs no shell; `scancel {array}` stops it.", file=sys.stderr)
+        first, later = waves_of(jobs)
+        handles, own = self.submit(launcher, first, options["cpus_per_task"]), options["additional_parameters"]
+        if later:
+            stages = ":".join(handles[name].job_id for name in sorted({str(job.after) for job in later}))
+            try:
+                options["additional_parameters"] = {**own, "dependency": f"afterany:{stages}"}
+                handles |= self.submit(launcher, later, options["cpus_per_task"])
+            finally:
+                options["additional_parameters"] = own
+        arrays = " ".join(dict.fromkeys(handle.job_id.partition("_")[0] for handle in handles.values()))
+        print(f"Submitted to Slurm as {arrays}. It needs no shell; `scancel {arrays}` stops it.", file=sys.stderr)
         if not self.detach:
             self.wait(handles)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from fewshot.config.overrides import key_of, value_of
 from fewshot.sweeps.outcomes import Outcome, log_of
-from fewshot.terminal import aligned, condition_name, percent_with_interval
+from fewshot.terminal import aligned, condition_name, percent_with_interval, recipe_label
 
 
 def summary(jobs: Sequence[Outcome], folder: Path) -> str:
@@ -30,6 +30,7 @@ def summary(jobs: Sequence[Outcome], folder: Path) -> str:
 def _figures(results: Mapping[str, Any]) -> dict[str, str]:
     validation = results["selection"]["val_accuracy"]
     return {
+        "recipe": recipe_label(results["recipe"], results["flags"]),
         "transductive": "yes" if results["transductive"] else "no",
         "selected at": "" if validation is None else f"{100 * validation:.2f}",
         **{f"{row['split']} {condition_name(row)}": percent_with_interval(row) for row in results["results"]},

@@ -2,8 +2,9 @@
 
 import sys
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, partial
@@ -16,15 +17,18 @@ from omegaconf import DictConfig, OmegaConf
 
 from fewshot import compat
 from fewshot.config.compose import job_from
-from fewshot.config.job import Job
+from fewshot.config.first_stage import first_stage_of
+from fewshot.config.job import Job, plain_values
 from fewshot.config.overrides import key_of
 from fewshot.errors import RunError, UsageError
+from fewshot.hashing import fingerprint
 from fewshot.runs.results import Results
 from fewshot.sweeps.launching import Launching, tell
 from fewshot.sweeps.outcomes import Outcome, log_of, read_outcome
 from fewshot.sweeps.search import earlier_trials, objective
 from fewshot.terminal import say
 
+Compose = Callable[[Sequence[str]], DictConfig]  # a job's config, from its overrides
 _MANY_TO_CHECK = 10
 # The parts of Hydra's config that act once, on a whole sweep. The others act on each job.
 _OF_THE_WHOLE_SWEEP = ("sweeper", "launcher", "sweep", "callbacks")
@@ -38,10 +42,12 @@ def fresh_name() -> str:
 class Sweep:
     launching: Launching
     finished_run: Callable[[Job], Results | None]
+    trains: bool
     is_search: bool
     for_each_job: Sequence[str]  # overrides that the sweeper is not shown
     has_begun: bool = False
     _names: dict[frozenset[str], str] = field(default_factory=dict)
+    _first_stages: dict[str, str] = field(default_factory=dict)  # by their settings: the job that trains each
 
     @property
     def folder(self) -> Path:
@@ -70,15 +76,12 @@ class Sweep:
     def around_launcher(self) -> AbstractContextManager[None]:
         return compat.wrapping_hydra_launcher(self.launching.task, partial(_Watched, self))
 
-    def planned(self, overrides: Sequence[str], compose: Callable[[Sequence[str]], DictConfig]) -> Outcome:
+    def planned(self, overrides: Sequence[str], compose: Compose) -> Outcome:
         """A job that is sure to be refused, or finished already, need not wait in a queue to find that out."""
         outcome = Outcome(self._names.setdefault(frozenset(overrides), f"job{len(self._names)}"), list(overrides))
         try:
-            if self.launching.is_queued:
-                config = compose(overrides)
-                job = job_from(config, config.hydra.runtime, overrides)
-                if results := self.finished_run(replace(job, outputs=self.launching.worker.outputs)):
-                    outcome = replace(outcome, state="finished", results=results)
+            if self.launching.is_queued and (results := self.finished_run(self._job(overrides, compose))):
+                outcome = replace(outcome, state="finished", results=results)
         except UsageError as error:
             outcome = replace(outcome, state="refused", message=str(error))
         outcome.write(self.folder)
@@ -87,6 +90,32 @@ class Sweep:
                 say(outcome.headline, file)
             tell(outcome)
         return outcome
+
+    def with_first_stages(self, jobs: Sequence[Outcome], compose: Compose) -> list[Outcome]:
+        """Each first stage that several of the jobs share becomes a job before them."""
+        sharing, planned = defaultdict(list), {job.name: job for job in jobs}
+        for job in jobs:
+            with suppress(UsageError):  # the job itself will tell
+                if first_stage := first_stage_of(self._job(job.overrides, compose)):
+                    sharing[fingerprint(plain_values(first_stage.settings) | {"recipe": None})].append(
+                        (job, first_stage)
+                    )
+        for key, ((job, first_stage), *others) in sharing.items():
+            if key not in self._first_stages:
+                is_alone = not others and not self.is_search  # a later trial may want it too
+                if is_alone or (self.launching.is_queued and self.finished_run(first_stage)):
+                    continue
+                self._first_stages[key] = name = f"stage{len(self._first_stages)}"
+                planned = {name: Outcome(name, job.overrides, is_first_stage=True)} | planned
+            for each, _ in sharing[key]:
+                planned[each.name] = replace(each, after=self._first_stages[key])
+        for job in planned.values():
+            job.write(self.folder)
+        return list(planned.values())
+
+    def _job(self, overrides: Sequence[str], compose: Compose) -> Job:
+        config = compose(tuple(overrides))
+        return replace(job_from(config, config.hydra.runtime, overrides), outputs=self.launching.worker.outputs)
 
     def returned(self, name: str) -> JobReturn:
         """For the sweeper. A plain one would stop at a failure; a search has to learn of it."""
@@ -122,7 +151,10 @@ class _Watched:
         # A search may ask for the same settings twice at once.
         if to_start := {job.name: job for job in jobs if not job.is_final}:
             say(f"Starting {len(to_start)} of {len(jobs)} jobs, with logs in {self.sweep.folder}", sys.stderr)
-            self.sweep.launching.launch(self.launcher, list(to_start.values()))
+            started = list(to_start.values())
+            if self.sweep.trains and any(compose(overrides).get("pretrain") for overrides in kinds):
+                started = self.sweep.with_first_stages(started, compose)
+            self.sweep.launching.launch_in_order(self.launcher, started)
         return [self.sweep.returned(job.name) for job in jobs]
 
 

@@ -10,6 +10,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from fewshot.config.compose import job_from
+from fewshot.config.first_stage import first_stage_of, in_the_first_stage
 from fewshot.config.job import Job
 from fewshot.errors import RunError, UsageError
 from fewshot.logs import log, log_to_file, log_to_stderr
@@ -30,7 +31,7 @@ class Worker:
         before = read_outcome(self.folder, hydra.job.name)
 
         def record(state: State, **more: Any) -> Outcome:
-            outcome = Outcome(before.name, before.overrides, state, **more)
+            outcome = replace(before, state=state, **{"message": "", "results": None} | more)
             if placement().rank == 0:
                 outcome.write(self.folder)
             return outcome
@@ -45,7 +46,7 @@ class Worker:
                 job = replace(job_from(config, hydra.runtime, hydra.overrides.task), outputs=self.outputs)
                 if before.state in ("requeued", "stopped"):
                     job = replace(job, settings=replace(job.settings, restart=False))
-                outcome = record("finished", results=self.perform(adjusted(job)))
+                outcome = record("finished", results=self._performed(adjusted(job), before))
             except UsageError as error:
                 outcome = record("refused", message=str(error))
             except (RunError, OSError) as error:
@@ -61,3 +62,13 @@ class Worker:
                 raise
             log.info("%s", outcome.headline)
         return outcome
+
+    def _performed(self, job: Job, planned: Outcome) -> Results | None:
+        if planned.is_first_stage and (first_stage := first_stage_of(job)):
+            with in_the_first_stage():
+                return self.perform(first_stage)
+        if planned.after and (first := read_outcome(self.folder, planned.after)).state != "finished":
+            raise (UsageError if first.state == "refused" else RunError)(
+                f"Its first stage, {first.name}, ended as {first.headline}"
+            )
+        return self.perform(replace(job, restarts_first_stage=not planned.after))
