@@ -1,6 +1,7 @@
 """The residual network of few-shot papers."""
 
 from itertools import pairwise
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -9,15 +10,15 @@ from torch.nn import functional as F
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.conv4 import conv_norm
 from fewshot.backbones.layers import Layers
-from fewshot.config.options import Count, Fraction
+from fewshot.config.options import Count, Fraction, Natural
 
 _SLOPE = 0.1
 
 
 class _Block(nn.Module):
-    def __init__(self, channels: int, width: int, dropout: float, drop_block: int) -> None:
+    def __init__(self, channels: int, width: int, dropout: float, drop_block: int, rise: int, pools: bool) -> None:
         super().__init__()
-        self.dropout, self.drop_block = dropout, drop_block
+        self.dropout, self.drop_block, self.rise, self.pools = dropout, drop_block, rise, pools
         self.body = Layers(
             *conv_norm(channels, width),
             nn.LeakyReLU(_SLOPE),
@@ -28,11 +29,17 @@ class _Block(nn.Module):
         self.shortcut = Layers(*conv_norm(channels, width, kernel=1))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        maps = F.leaky_relu(F.max_pool2d(self.body(inputs) + self.shortcut(inputs), 2), _SLOPE)
-        return without_blocks(maps, self.dropout, self.drop_block) if self.training and self.dropout else maps
+        maps = self.body(inputs) + self.shortcut(inputs)
+        maps = F.leaky_relu(F.max_pool2d(maps, 2) if self.pools else maps, _SLOPE)
+        return without_blocks(maps, self._share(), self.drop_block) if self.training and self.dropout else maps
+
+    def _share(self) -> float | Tensor:
+        # Batch norm counts the training batches, on the device and in the checkpoint.
+        batches = getattr(self.shortcut[1], "num_batches_tracked", None)
+        return self.dropout * (batches / self.rise).clamp(max=1) if self.rise and batches is not None else self.dropout
 
 
-def without_blocks(maps: Tensor, share: float, side: int) -> Tensor:
+def without_blocks(maps: Tensor, share: float | Tensor, side: int) -> Tensor:
     """DropBlock (Ghiasi et al. 2018, arXiv 1810.12890): squares that cover about `share` of each channel are zeroed."""
     height, width = maps.shape[2:]
     side = min(side, height, width)
@@ -43,10 +50,11 @@ def without_blocks(maps: Tensor, share: float, side: int) -> Tensor:
 
 
 class ResNet12(Backbone):
-    """Four residual blocks of three convolutions, then the mean over positions.
+    """Four residual blocks of three convolutions, each of which halves the map.
 
     The widths are those of Lee et al. 2019. They have a `dropout` of 0.1 after each block, which in the last two drops
-    squares of the side `drop_block`. Departure: its rate is constant, where theirs first rises over 40,000 steps.
+    squares of the side `drop_block`, at a rate that rises from 0 over `drop_block_rise` batches. They flatten the last
+    map, where most later papers take its mean. Xie et al. 2022 leave out the `last_pool`.
     """
 
     def __init__(
@@ -56,11 +64,15 @@ class ResNet12(Backbone):
         widths: tuple[Count, ...] = (64, 160, 320, 640),
         dropout: Fraction = 0.0,
         drop_block: Count = 5,
+        drop_block_rise: Natural = 0,
+        last_pool: bool = True,
+        pooling: Literal["mean", "flatten"] = "mean",
     ) -> None:
         super().__init__()
-        sides = [1] * (len(widths) - 2) + [drop_block] * 2
-        pairs = zip(pairwise((example_shape[0], *widths)), sides, strict=False)
-        self.blocks = nn.Sequential(*(_Block(*pair, dropout, side) for pair, side in pairs))
+        self.pooling, self.blocks = pooling, nn.Sequential()
+        for number, pair in enumerate(pairwise((example_shape[0], *widths)), 1):
+            side, rise = (drop_block, drop_block_rise) if number >= len(widths) - 1 else (1, 0)
+            self.blocks.append(_Block(*pair, dropout, side, rise, pools=last_pool or number < len(widths)))
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, a=_SLOPE, mode="fan_out")
@@ -69,4 +81,5 @@ class ResNet12(Backbone):
         return self.blocks(inputs)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.feature_map(inputs).mean((2, 3))
+        maps = self.feature_map(inputs)
+        return maps.mean((2, 3)) if self.pooling == "mean" else maps.flatten(1)

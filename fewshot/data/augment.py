@@ -7,7 +7,9 @@ from torchvision.transforms.v2.functional import rgb_to_grayscale
 
 from fewshot.config.schema import AugmentSettings
 
-NUMBERS_PER_IMAGE = 15
+_TRIES = 10  # at a resized crop that fits into the image
+_NUMBERS_OF_EACH_PART = [6, 2, 1, 3, 3, 2 + 2 * _TRIES]  # a new part comes last, so that the others keep their numbers
+NUMBERS_PER_IMAGE = sum(_NUMBERS_OF_EACH_PART)
 
 
 def augment(images: Tensor, numbers: Tensor, settings: AugmentSettings, size: int | None = None) -> Tensor:
@@ -15,12 +17,14 @@ def augment(images: Tensor, numbers: Tensor, settings: AugmentSettings, size: in
 
     With a `size`, the results have that side.
     """
-    for_affine, for_crop, for_flip, for_colour, for_zoom = numbers.split([6, 2, 1, 3, 3], dim=1)
+    for_affine, for_crop, for_flip, for_colour, for_zoom, for_resized_crop = numbers.split(_NUMBERS_OF_EACH_PART, dim=1)
     side = images.shape[-1]
-    if settings.affine or settings.crop or settings.zoom or size not in (None, side):
+    if settings.affine or settings.crop or settings.zoom or settings.resized_crop or size not in (None, side):
         # Each of these maps the new pixels' places to old ones, so one resampling does them all.
         matrices = torch.eye(2, 3, device=images.device) + settings.affine * for_affine.view(-1, 2, 3)
         matrices = _zoomed(matrices, settings.zoom, for_zoom)
+        if settings.resized_crop:
+            matrices = _onto_a_rectangle(matrices, settings.resized_crop, for_resized_crop)
         matrices[..., 2] += 2 * _whole_pixels(for_crop, settings.crop) / side
         images = _warp(images, matrices, size or side)
     if settings.flip:
@@ -38,6 +42,16 @@ def _zoomed(matrices: Tensor, zoom: float, numbers: Tensor) -> Tensor:
     """Onto a smaller square, anywhere within the image."""
     cut = zoom * (numbers[:, :1] + 1) / 2
     return (1 - cut[..., None]) * matrices + F.pad((cut * numbers[:, 1:])[..., None], (2, 0))
+
+
+def _onto_a_rectangle(matrices: Tensor, least_area: float, numbers: Tensor) -> Tensor:
+    """As torchvision's `RandomResizedCrop`: the first try that fits, or else the whole image."""
+    place, for_area, for_shape = numbers.split([2, _TRIES, _TRIES], dim=1)
+    area, ratio = least_area + (1 - least_area) * (for_area + 1) / 2, (4 / 3) ** for_shape
+    tries = torch.stack([area * ratio, area / ratio], dim=2).sqrt()
+    fits = tries.amax(2, keepdim=True) <= 1
+    sides = 1 + ((tries - 1) * (fits & (fits.cumsum(1) == 1))).sum(1)
+    return sides[..., None] * matrices + F.pad(((1 - sides) * place)[..., None], (2, 0))
 
 
 def _warp(images: Tensor, matrices: Tensor, size: int) -> Tensor:

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 import torch
+import torchvision
 from safetensors.torch import save_file
 
 import fewshot
 from benchmarks.ours import step_of
-from fewshot.backbones import Conv4, WideResNet
+from fewshot.backbones import Conv4, ResNet, ResNet12, WideResNet
 from fewshot.backbones.resnet12 import without_blocks
 from tests.support import SMALL_DATA, SMALL_EVAL, TINY, assert_identical, experiment_of
 
@@ -21,6 +22,31 @@ def test_dropblock_drops_whole_squares_of_about_its_share_and_keeps_the_mean():
     squares = torch.nn.functional.avg_pool2d(holes, 3, 1).eq(1).float()
     assert torch.nn.functional.max_pool2d(torch.nn.functional.pad(squares, [2] * 4), 3, 1).equal(holes)
     assert (holes.mean(), dropped.mean()) == pytest.approx((0.095, 1), abs=0.01)
+
+
+def test_the_share_of_dropblock_rises_with_the_batches_and_then_stays():
+    backbone = ResNet12((1, 16, 16), widths=(8,), dropout=0.4, drop_block=1, drop_block_rise=4)
+    shares = [backbone.feature_map(torch.randn(32, 1, 16, 16)).eq(0).float().mean() for _ in range(6)]
+    assert shares == pytest.approx([0.1, 0.2, 0.3, 0.4, 0.4, 0.4], abs=0.02)
+
+
+def test_resnet12_may_flatten_its_map_and_leave_out_the_last_pooling():
+    usual, images = ResNet12((3, 84, 84), widths=(2, 2, 2, 3)).eval(), torch.randn(2, 3, 84, 84)
+    other = ResNet12((3, 84, 84), widths=(2, 2, 2, 3), pooling="flatten", last_pool=False).eval()
+    other.load_state_dict(usual.state_dict())
+    pooled = torch.nn.functional.max_pool2d(other(images).view(2, 3, 10, 10), 2)
+    torch.testing.assert_close(pooled.mean((2, 3)), usual(images))
+
+
+@pytest.mark.parametrize("stem", ["imagenet", "small"])
+def test_resnet18_is_torchvisions(stem):
+    ours, theirs = ResNet((3, 32, 32), stem=stem), torchvision.models.resnet18()
+    theirs.fc = torch.nn.Identity()
+    if stem == "small":
+        theirs.conv1, theirs.maxpool = torch.nn.Conv2d(3, 64, 3, padding=1, bias=False), torch.nn.Identity()
+    ours.load_state_dict(dict(zip(ours.state_dict(), theirs.state_dict().values(), strict=True)))
+    images = torch.randn(2, 3, 16, 16)
+    torch.testing.assert_close(ours.eval()(images), theirs.eval()(images), atol=1e-4, rtol=1e-4)
 
 
 def test_wrn_28_10_has_its_papers_size():

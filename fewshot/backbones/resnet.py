@@ -1,0 +1,58 @@
+"""The standard residual networks of up to 34 layers (He et al. 2016, arXiv 1512.03385)."""
+
+from typing import Literal
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fewshot.backbones.base import Backbone
+from fewshot.backbones.conv4 import conv_norm
+from fewshot.backbones.layers import Layers
+from fewshot.config.options import Count
+
+
+class _Block(nn.Module):
+    def __init__(self, channels: int, width: int, stride: int) -> None:
+        super().__init__()
+        self.body = Layers(*conv_norm(channels, width, stride=stride), nn.ReLU(), *conv_norm(width, width))
+        keeps_shape = (channels, stride) == (width, 1)
+        self.shortcut = nn.Identity() if keeps_shape else Layers(*conv_norm(channels, width, kernel=1, stride=stride))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return F.relu(self.body(maps) + self.shortcut(maps))
+
+
+class ResNet(Backbone):
+    """Stages of `depths` blocks. Each later stage halves the map and doubles the width. The last map is averaged.
+
+    The `small` stem is one 3x3 convolution, as SimpleShot and TIM have it at 84 px. The `imagenet` stem shrinks the
+    image four times, by a 7x7 convolution and a pooling, as Chen et al. 2019 have it at 224 px.
+    """
+
+    def __init__(
+        self,
+        example_shape: tuple[int, ...],
+        *,
+        depths: tuple[Count, ...] = (2, 2, 2, 2),
+        width: Count = 64,
+        stem: Literal["small", "imagenet"] = "small",
+    ) -> None:
+        super().__init__()
+        if stem == "small":
+            entry = Layers(*conv_norm(example_shape[0], width), nn.ReLU())
+        else:
+            entry = Layers(*conv_norm(example_shape[0], width, kernel=7, stride=2), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
+        self.blocks = nn.Sequential(entry)
+        for stage, depth in enumerate(depths):
+            growth = 2 if stage else 1
+            first, width = _Block(width, growth * width, stride=growth), growth * width
+            self.blocks.append(nn.Sequential(first, *(_Block(width, width, 1) for _ in range(depth - 1))))
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                nn.init.kaiming_normal_(module.weight, mode="fan_out")
+
+    def feature_map(self, inputs: Tensor) -> Tensor:
+        return self.blocks(inputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.feature_map(inputs).mean((2, 3))
