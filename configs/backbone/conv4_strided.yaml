@@ -2,3 +2,4 @@
 _target_: fewshot.backbones.conv4.StridedConv4
 width: 64
 flatten: false
+xavier: false             # start the filters as TensorFlow does

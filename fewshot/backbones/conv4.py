@@ -1,5 +1,7 @@
 """The four-block networks of most few-shot papers."""
 
+from typing import Literal
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -14,26 +16,47 @@ def conv_norm(channels: int, width: int, kernel: int = 3, stride: int = 1, padde
     return [nn.Conv2d(channels, width, kernel, stride, kernel // 2 * padded, bias=False), nn.BatchNorm2d(width)]
 
 
+def start_as_xavier(network: nn.Module) -> None:
+    """Glorot and Bengio's start, as in TensorFlow. Under batch norm, a filter's size sets how far a step turns it."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            nn.init.xavier_uniform_(layer.weight)
+
+
 class Conv4(Backbone):
     """Four times [3x3 convolution, batch norm, ReLU, 2x2 max-pool], flattened (Vinyals et al. 2016).
 
     Pooling comes before the ReLU here: the same function, on a quarter of the values. Where training takes images
     of another size (`augment.sizes`), the last map is resized, so that the features keep their number.
+
+    With `pooling`, the features are each channel's mean or largest value over the last map.
     """
 
-    def __init__(self, example_shape: tuple[int, ...], *, width: Count = 64) -> None:
+    def __init__(
+        self,
+        example_shape: tuple[int, ...],
+        *,
+        width: Count = 64,
+        pooling: Literal["flatten", "mean", "max"] = "flatten",
+        xavier: bool = False,
+    ) -> None:
         super().__init__()
         self.blocks = nn.Sequential(
             FirstBlock(*conv_norm(example_shape[0], width), nn.MaxPool2d(2), nn.ReLU()),
             *(Layers(*conv_norm(width, width), nn.MaxPool2d(2), nn.ReLU()) for _ in range(3)),
         )
         self.map_size = tuple(side // 16 for side in example_shape[1:])
+        self.pooling = pooling
+        if xavier:
+            start_as_xavier(self)
 
     def feature_map(self, inputs: Tensor) -> Tensor:
         return self.blocks(inputs)
 
     def forward(self, inputs: Tensor) -> Tensor:
         maps = self.feature_map(inputs)
+        if self.pooling != "flatten":
+            return maps.mean((2, 3)) if self.pooling == "mean" else maps.amax((2, 3))
         if self.training and maps.shape[2:] != self.map_size:
             maps = F.interpolate(maps, self.map_size, mode="bilinear")
         return maps.flatten(1)
@@ -68,13 +91,17 @@ class StridedConv4(Backbone):
     MAML averages the last map over its positions; Reptile flattens it.
     """
 
-    def __init__(self, example_shape: tuple[int, ...], *, width: Count = 64, flatten: bool = False) -> None:
+    def __init__(
+        self, example_shape: tuple[int, ...], *, width: Count = 64, flatten: bool = False, xavier: bool = False
+    ) -> None:
         super().__init__()
         self.blocks = nn.Sequential(
             FirstBlock(*conv_norm(example_shape[0], width, stride=2), nn.ReLU()),
             *(Layers(*conv_norm(width, width, stride=2), nn.ReLU()) for _ in range(3)),
         )
         self.flatten = flatten
+        if xavier:
+            start_as_xavier(self)
 
     def feature_map(self, inputs: Tensor) -> Tensor:
         return self.blocks(inputs)

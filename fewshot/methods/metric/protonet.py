@@ -1,5 +1,5 @@
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
@@ -13,22 +13,33 @@ class ProtoNet(EmbeddingMethod):
     """Prototypical Networks (Snell, Swersky and Zemel 2017, arXiv 1703.05175).
 
     A class's prototype is the mean of its support features, [tasks, way, features]. A query's logit is minus
-    its squared Euclidean distance to the prototype, over `temperature`. With both options at 1, there is no departure
-    from the paper.
+    its squared Euclidean distance to the prototype, over `temperature`. With the options at their defaults, there is no
+    departure from the paper.
 
     A temperature changes no prediction of given weights. It helps training: between wide features the first
-    distances are in the hundreds, and the network would spend its early steps on shrinking them.
+    distances are in the hundreds, and the network would spend its early steps on shrinking them. With
+    `learned_scale`, the logits are also multiplied by a number that starts at 1 and is trained (Lee et al. 2019).
 
     Training averages the loss over `splits` random splits of an episode's examples into a support set and queries. They
     are embedded once, so this costs little. The expected loss stays the same, and its gradient is less noisy.
     """
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, temperature: Positive = 1.0, splits: Count = 1) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        temperature: Positive = 1.0,
+        learned_scale: bool = False,
+        splits: Count = 1,
+    ) -> None:
         super().__init__(backbone, setup)
         self.temperature, self.splits = temperature, splits
+        self.scale = nn.Parameter(torch.tensor(1.0)) if learned_scale else 1.0
 
     def classify(self, episode: Episode) -> Tensor:
-        return among_present(-squared_distances(episode.query, class_means(episode)) / self.temperature, episode)
+        distances = squared_distances(episode.query, class_means(episode))
+        return among_present(-self.scale * distances / self.temperature, episode)
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         if self.splits == 1:

@@ -1,6 +1,7 @@
 """The network that MAML and its relatives adapt: a backbone, a linear head, and batch norm within the task."""
 
 from abc import abstractmethod
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -13,12 +14,18 @@ from fewshot.methods.geometry import balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import Parameters, trainable
 
 SupportSet = tuple[Tensor, Tensor, Tensor]  # the examples, their labels, and their weights in the loss
+HeadStart = Literal["torch", "xavier", "normal"]  # the last has a deviation of 1
 
 
-def linear_head(setup: Setup, at_zero: bool) -> nn.Linear:
+def linear_head(setup: Setup, at_zero: bool, start: HeadStart = "torch") -> nn.Linear:
     head = nn.Linear(setup.features, setup.way)
     if at_zero:
         nn.init.zeros_(head.weight)
+    elif start == "xavier":
+        nn.init.xavier_uniform_(head.weight)
+    elif start == "normal":
+        nn.init.normal_(head.weight)
+    if at_zero or start != "torch":
         nn.init.zeros_(head.bias)
     return head
 
@@ -34,6 +41,12 @@ class NormalisedInEachTask(Method):
         # Only batch norm lets queries see each other, and a backbone may have none, or only frozen ones.
         self.transductive = transductive and bool(self._norms)
         self.separates_queries = not transductive and bool(self._norms)
+
+    def hold_norm_scales(self) -> None:
+        """TensorFlow's batch norm learns only a shift, unless it is asked for more."""
+        for norm in self._norms.values():
+            if norm.weight is not None:
+                norm.weight.requires_grad_(False)
 
     def weights(self) -> Parameters:
         """Those of the network, without what a method learns about adapting it."""
@@ -60,10 +73,12 @@ class NormalisedInEachTask(Method):
 
 
 class Learner(NormalisedInEachTask):
-    def __init__(self, backbone: Backbone, setup: Setup, transductive: bool, zero_head: bool = False) -> None:
+    def __init__(
+        self, backbone: Backbone, setup: Setup, transductive: bool, zero_head: bool = False, start: HeadStart = "torch"
+    ) -> None:
         super().__init__(backbone, setup, transductive)
         self.fixed_way = setup.way
-        self.head = linear_head(setup, zero_head)
+        self.head = linear_head(setup, zero_head, start)
 
     def support_set(self, support: Tensor, labels: Tensor) -> SupportSet:
         return support, labels, balancing_weights(labels, self.head.out_features)

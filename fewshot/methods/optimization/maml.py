@@ -10,7 +10,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import SGD, LearnedRates, Parameters, Update, adapt, map_tasks
 from fewshot.methods.once import solved_once
-from fewshot.methods.optimization.learner import Learner, SupportSet
+from fewshot.methods.optimization.learner import HeadStart, Learner, SupportSet
 
 _LEAST_EARLY_WEIGHT = 0.03  # as a share of what it starts at
 
@@ -29,9 +29,9 @@ class MAML(Learner):
     rate for each weight tensor and step; further steps at test repeat the last. `step_losses` scores the queries
     after every step, with weights that start equal and pass to the last step over `step_losses_fade` of training.
 
-    Departures: the inner loss is the mean over the support set, where the authors' code has `way` times that,
-    so their rate of 0.4 at 5 ways is `inner_lr=2`. Batch norm has a scale as well as a shift. The weights
-    start as torch's do, and `zero_head` starts the head at zero.
+    The inner loss is the mean over the support set, where the authors' code has `way` times that, so their rate
+    of 0.4 at 5 ways is `inner_lr=2`. Their batch norm learns no scale, which is `norm_scales=false`. Their head
+    starts as `head_start=normal` does on Omniglot, and as `xavier` on Mini-ImageNet.
     """
 
     test_options: tuple[str, ...] = ("test_inner_steps", "inner_lr", "inner_clip", "transductive")
@@ -49,15 +49,19 @@ class MAML(Learner):
         first_order: bool = False,
         transductive: bool = True,
         zero_head: bool = False,
+        head_start: HeadStart = "torch",
+        norm_scales: bool = True,
         learned_rates: bool = False,
         step_losses: bool = False,
         step_losses_fade: Positive = 0.15,
     ) -> None:
-        super().__init__(backbone, setup, transductive, zero_head)
+        super().__init__(backbone, setup, transductive, zero_head, head_start)
+        if not norm_scales:
+            self.hold_norm_scales()
         self.inner_steps = inner_steps
         self.test_steps: int = inner_steps if test_inner_steps is None else test_inner_steps
         self.inner_lr, self.inner_clip, self.first_order = inner_lr, inner_clip, first_order
-        self.learned_rates = learned_rates
+        self.learned_rates, self.zero_head = learned_rates, zero_head
         self.step_losses, self.fade = step_losses and inner_steps > 1, step_losses_fade
         if learned_rates:
             self.rates = nn.Parameter(torch.full((max(inner_steps, 1), len(self.outside_norms())), inner_lr))
@@ -66,7 +70,10 @@ class MAML(Learner):
             self.register_buffer("step_weights", torch.full((inner_steps,), 1 / inner_steps), persistent=False)
 
     def idle_options(self) -> dict[str, str]:
-        return {} if self.step_losses else {"step_losses_fade": "it needs method.step_losses, and several inner steps"}
+        fade = {"step_losses_fade": "it needs method.step_losses, and several inner steps"}
+        return ({} if self.step_losses else fade) | (
+            {"head_start": "method.zero_head is set"} if self.zero_head else {}
+        )
 
     def before_training_step(self, progress: float) -> None:
         if self.step_losses:
