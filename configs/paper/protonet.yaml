@@ -37,7 +37,7 @@ recipes:
       train: {steps: "${fewshot.by_shot:60000,40000}"}
       augment: {resized_crop: 0.08, jitter: 0.4, flip: true}
 
-  # The rerun of Lee et al. 2019, who divide the distances by the number of features
+  # The rerun of Lee et al. 2019
   - &lee
     dataset: mini_imagenet
     backbone: resnet12
@@ -45,7 +45,7 @@ recipes:
     departures: ["Validation is at the shot of the test, and theirs always at 5."]
     published: {5w1s: 59.25, 5w5s: 75.60}
     settings: &lee_settings
-      method: {temperature: 16000, learned_scale: true}
+      method: {learned_scale: true, label_smoothing: 0.125}   # their 0.1 goes to the wrong classes alone
       backbone: {pooling: flatten, dropout: 0.1, drop_block: 5, drop_block_rise: 40000}
       episode: {train_query: 6}
       train: {steps: 60000, tasks_per_step: 8, val_every: 1000, val_episodes: 2000}
@@ -56,15 +56,18 @@ recipes:
     dataset: tiered_imagenet
     backbone: conv4
     published: {5w1s: 54.28, 5w5s: 71.42}
-    settings: {<<: *lee_settings, method: {temperature: 1600, learned_scale: true}, backbone: {}}
-  - {<<: *lee, dataset: tiered_imagenet, published: {5w1s: 61.74, 5w5s: 80.00}}
+    settings: {<<: *lee_settings, method: {learned_scale: true}, backbone: {}}
+  - <<: *lee
+    dataset: tiered_imagenet
+    published: {5w1s: 61.74, 5w5s: 80.00}
+    settings: {<<: *lee_settings, method: {learned_scale: true}}
   - &lee_on_cifar
     <<: *lee
     dataset: cifar_fs
     published: {5w1s: 72.2, 5w5s: 83.5}
     settings:
       <<: *lee_settings
-      method: {temperature: 2560, learned_scale: true}
+      method: {learned_scale: true}
       backbone: {pooling: flatten, dropout: 0.1, drop_block: 2, drop_block_rise: 40000}
       augment: {crop: 4, jitter: 0.4, flip: true}
   - <<: *conv4

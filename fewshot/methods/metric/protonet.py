@@ -3,7 +3,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.options import Count, Positive
+from fewshot.config.options import Count, Fraction, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present, class_means, squared_distances
@@ -18,7 +18,7 @@ class ProtoNet(EmbeddingMethod):
 
     A temperature changes no prediction of given weights. It helps training: between wide features the first
     distances are in the hundreds, and the network would spend its early steps on shrinking them. With
-    `learned_scale`, the logits are also multiplied by a number that starts at 1 and is trained (Lee et al. 2019).
+    `learned_scale` they are divided by the number of features, and multiplied by a trained number (Lee et al. 2019).
 
     Training averages the loss over `splits` random splits of an episode's examples into a support set and queries. They
     are embedded once, so this costs little. The expected loss stays the same, and its gradient is less noisy.
@@ -31,10 +31,12 @@ class ProtoNet(EmbeddingMethod):
         *,
         temperature: Positive = 1.0,
         learned_scale: bool = False,
+        label_smoothing: Fraction = 0.0,
         splits: Count = 1,
     ) -> None:
         super().__init__(backbone, setup)
-        self.temperature, self.splits = temperature, splits
+        self.label_smoothing, self.splits = label_smoothing, splits
+        self.temperature = temperature * setup.features if learned_scale else temperature
         self.scale = nn.Parameter(torch.tensor(1.0)) if learned_scale else 1.0
 
     def classify(self, episode: Episode) -> Tensor:
@@ -42,10 +44,11 @@ class ProtoNet(EmbeddingMethod):
         return among_present(-self.scale * distances / self.temperature, episode)
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
-        if self.splits == 1:
-            return super().loss(episode, query_labels)
-        features, labels = split_anew(episode.embedded(self.embed), query_labels, self.splits)
-        return F.cross_entropy(self.classify(features).flatten(0, 1), labels.flatten())
+        features = episode.embedded(self.embed)
+        if self.splits > 1:
+            features, query_labels = split_anew(features, query_labels, self.splits)
+        logits = self.classify(features).flatten(0, 1)
+        return F.cross_entropy(logits, query_labels.flatten(), label_smoothing=self.label_smoothing)
 
 
 def split_anew(episode: Episode, query_labels: Tensor, splits: int) -> tuple[Episode, Tensor]:
