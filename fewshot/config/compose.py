@@ -185,6 +185,7 @@ def composing(catalog: Catalog) -> Iterator[None]:
     OmegaConf.register_new_resolver("fewshot.paper", paper, replace=True)
     OmegaConf.register_new_resolver("fewshot.by_shot", _by_shot, replace=True)
     OmegaConf.register_new_resolver("fewshot.by_way", _by_way, replace=True)
+    OmegaConf.register_new_resolver("fewshot.if_validated", _if_validated, replace=True)
     OmegaConf.register_new_resolver("fewshot.max", lambda *numbers: max(numbers), replace=True)
     OmegaConf.register_new_resolver("fewshot.if_tuned", _if_tuned, replace=True)
     OmegaConf.register_new_resolver("fewshot.name_reader", _name_reader, replace=True)
@@ -240,6 +241,11 @@ def _by_shot(at_one: object, at_five: object, *, _root_: DictConfig) -> object:
 
 def _by_way(at_five: object, at_twenty: object, *, _root_: DictConfig) -> object:
     return at_twenty if isinstance(_root_.episode.way, int) and _root_.episode.way > 10 else at_five
+
+
+def _if_validated(validated: object, otherwise: object, *, _root_: DictConfig) -> object:
+    """For a recipe that trains on the validation classes too, unless a search or the user needs them."""
+    return validated if _root_.train.val_every or _root_.eval.split == "val" else otherwise
 
 
 def _if_tuned(tuned: object, otherwise: object, *, _root_: DictConfig) -> object:

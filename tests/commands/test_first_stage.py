@@ -8,7 +8,8 @@ import fewshot
 from fewshot.commands.train import finished_results
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
-from tests.support import TINY, assert_identical, before_step, checkpoint_of, crash, csv_rows, settings_of
+from fewshot.runs.run import Run
+from tests.support import TINY, assert_identical, before_step, checkpoint_of, crash, csv_rows, settings_of, states_of
 
 FIRST = """# @package _global_
 defaults:
@@ -65,7 +66,7 @@ def test_it_waits_for_another_process_that_holds_the_first_stage():
     train()
     lock = FileLock(first_stages()[0] / ".lock")
     lock.acquire()
-    with patch("fewshot.first_stage.time.sleep", side_effect=lambda _: lock.release()) as slept:
+    with patch("fewshot.commands.train.time.sleep", side_effect=lambda _: lock.release()) as slept:
         train("method=matching")
     assert slept.call_count == 1
 
@@ -77,6 +78,9 @@ def test_it_waits_for_another_process_that_holds_the_first_stage():
         ("episode.train_way=500", "too few"),
         ("train.batch_size=4", "no effect"),
         ("dataset.drawings=10", "In the first stage"),
+        ("first_stage.train.stepz=3", "Did you mean 'train.steps'"),
+        ("first_stage.episode.train_way=3", "trains on plain batches"),
+        ("first_stage.backbone.width=3", "takes that from the job"),
     ],
 )
 def test_a_mistake_is_told_before_the_first_stage(refused, word, message):
@@ -88,3 +92,34 @@ def test_a_recipes_first_stage_gives_way_to_weights_that_the_user_names(word):
     command = ("method=baseline", "dataset=mini_imagenet")
     assert settings_of(*command).pretrain
     assert settings_of(*command, word).pretrain is None
+
+
+def test_the_first_stages_keys_can_be_typed(refused):
+    results = train("first_stage.train.steps=3", "first_stage.optimizer.name=sgd", "first_stage.seed=5", "seed=1")
+    first = Run(*first_stages()).config.settings
+    assert (first.train.steps, first.optimizer.name, first.seed) == (3, "sgd", 5)
+    assert "first_stage.train.steps" in results["recipe"]["changed"]
+    assert "has no first stage" in refused("train", *TINY, "first_stage.train.steps=3")
+
+
+def test_restart_reaches_the_first_stage():
+    train()
+    (first_stages()[0] / "checkpoints/best.pt").unlink()
+    assert train("restart=true")["step"] == train()["step"]
+    assert [path.suffix for path in first_stages()] == ["", ".old1"]
+
+
+def test_a_sweep_trains_a_shared_first_stage_once_even_to_restart_it(cli):
+    train()
+    outcome = cli("train", "-m", *COMMAND, "method=protonet,matching", "restart=true", "--config-dir", "own")
+    assert states_of(outcome.out) == ["finished"] * 2
+    assert [path.suffix for path in first_stages()] == ["", ".old1"]
+    assert outcome.err.count("Training prototypes") == 1
+
+
+def test_the_jobs_of_a_first_stage_that_failed_do_not_try_it_again(cli):
+    words = ("method=protonet,matching", "first_stage.optimizer.name=sgd", "first_stage.optimizer.lr=1e38")
+    outcome = cli("train", "-m", *COMMAND, *words, "--config-dir", "own")
+    assert states_of(outcome.out) == ["failed"] * 2
+    assert outcome.err.count("Training prototypes") == 1
+    assert "Its first stage, stage0, ended as failed: The" in outcome.out

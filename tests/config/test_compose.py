@@ -5,6 +5,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.catalog import CONFIG_DIR, Catalog
 from fewshot.config.component import component
 from fewshot.config.job import plain_values, settings_from
+from fewshot.config.recipes import Recipes
 from fewshot.data.base import Dataset
 from fewshot.data.dataset import ImageDataset
 from fewshot.methods.base import Method, Setup
@@ -17,9 +18,9 @@ from tests.support import DESCRIBED, METHODS, ROOT, SAME_CLASS_METHODS, Unchange
 @pytest.mark.parametrize(
     "method", sorted({*METHODS} - {"leopard", "learned_optimizer", *DESCRIBED, *SAME_CLASS_METHODS})
 )
-def test_every_few_shot_method_for_images_has_a_valid_recipe_for_each_benchmark(method, dataset):
-    assert Catalog().recipe(dataset, method) != "general"
-    settings = settings_of(f"method={method}", f"dataset={dataset}")
+def test_every_few_shot_method_for_images_has_a_valid_short_recipe_for_each_benchmark(method, dataset):
+    assert Recipes(Catalog()).file(dataset, method) != "general"
+    settings = settings_of(f"method={method}", f"dataset={dataset}", "budget=short")
     for group, base in (("method", Method), ("dataset", ImageDataset), ("backbone", Backbone)):
         assert issubclass(component(group, getattr(settings, group), base).cls, base)
     assert (settings.choices.method, settings.choices.dataset) == (method, dataset)
@@ -68,15 +69,21 @@ def test_an_experiment_outside_the_table_has_valid_options_and_is_in_the_docs(na
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", table_experiments())
-def test_an_experiment_is_what_its_name_says_and_a_fast_one_is_the_default_recipe(name):
+def test_an_experiment_is_the_recipe_that_its_name_says(name):
     settings = settings_of(f"experiment={name}")
-    dataset, method, kind = settings.choices.dataset, settings.choices.method, name.rpartition("_")[2]
-    episode = f"{settings.episode.way}w{settings.episode.shot}s"
-    assert name == f"{dataset}_{method}_{episode}_{kind}".replace("_5w1s", "")
+    names, kind = settings.choices, name.rpartition("_")[2]
+    episode, deep = f"{settings.episode.way}w{settings.episode.shot}s", [names.backbone] * (names.backbone in name)
+    assert name == "_".join([names.dataset, names.method, *deep, episode, kind]).replace("_5w1s", "")
     component("method", settings.method, Method)
-    compiled = f"train.compile={settings.train.compile}"
-    if kind == "fast":
-        assert settings == settings_of(f"method={method}", f"dataset={dataset}", f"episode={episode}", compiled)
+    words = [
+        f"method={names.method}",
+        f"dataset={names.dataset}",
+        f"episode={episode}",
+        *(f"backbone={each}" for each in deep),
+    ]
+    budget = "short" if kind == "fast" else "paper"
+    assert settings == settings_of(*words, f"budget={budget}", f"train.compile={settings.train.compile}")
+    assert settings.recipe.kind == budget
 
 
 def test_a_paper_experiment_owes_nothing_to_the_fast_recipe_and_yields_to_what_is_typed():

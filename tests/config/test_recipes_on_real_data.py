@@ -1,4 +1,4 @@
-"""Every default recipe of a benchmark takes a step on that benchmark."""
+"""Every short recipe of a benchmark takes a step on that benchmark. scripts/check-recipes runs the papers'."""
 
 from functools import cache
 from unittest.mock import patch
@@ -6,36 +6,38 @@ from unittest.mock import patch
 import pytest
 
 from fewshot.config.catalog import Catalog
+from fewshot.config.recipes import Recipes
 from fewshot.data.dataset import load
 from fewshot.engine.step import Step
-from tests.support import DESCRIBED, METHODS, experiment_of
+from tests.support import DESCRIBED, METHODS, SAME_CLASS_METHODS, experiment_of
 
-PAIRS = [
-    (dataset, method)
-    for dataset in ("omniglot", "cifar_fs", "mini_imagenet")
-    for method in METHODS
-    if Catalog().recipe(dataset, method) != "general" and method not in DESCRIBED
-]
+BENCHMARKS = ("omniglot", "cifar_fs", "mini_imagenet")
+FEW_SHOT = [name for name in METHODS if name not in (*DESCRIBED, *SAME_CLASS_METHODS)]
+_file = Recipes(Catalog()).file
 # On the small benchmarks, which CI has, a recipe that several methods share is tried with the one that it is named for.
-RECIPES = [
-    (data, name) for data, name in PAIRS if data == "mini_imagenet" or Catalog().recipe(data, name).endswith(f"/{name}")
+SHORT = [
+    (data, name)
+    for data in BENCHMARKS
+    for name in FEW_SHOT
+    if _file(data, name).endswith(f"/{name}") or (data == "mini_imagenet" and _file(data, name) != "general")
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", autouse=True)
 def loaded_once():
     """Listing 60,000 files takes longer than a step."""
-    return cache(lambda dataset, *arguments: load(dataset(), *arguments))
+    once = cache(lambda cls, options, *arguments: load(cls(**dict(options)), *arguments))
+    with patch("fewshot.modalities.images.load", lambda one, *rest: once(type(one), tuple(vars(one).items()), *rest)):
+        yield
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("dataset", "method"), RECIPES)
-def test_it_takes_a_step(dataset, method, real_data, loaded_once):
-    words = [f"dataset={dataset}", f"method={method}", f"data_dir={real_data(dataset).parent}"]
+@pytest.mark.parametrize(("dataset", "method"), SHORT)
+def test_a_short_recipe_takes_a_step(dataset, method, real_data):
+    words = [f"dataset={dataset}", f"method={method}", f"data_dir={real_data(dataset).parent}", "budget=short"]
     if method == "learned_optimizer":  # or the data would be decoded again, at its recipe's size
         words += ["dataset.image_size=32", "method.hidden=1", "method.inner_steps=2"]
-    with patch("fewshot.modalities.images.load", lambda one, *arguments: loaded_once(type(one), *arguments)):
-        experiment = experiment_of(*words)
+    experiment = experiment_of(*words)
     experiment.check()
     if experiment.settings.train.steps:
         assert Step(experiment.method, experiment.protocol.training_batches(), experiment.settings)(0).isfinite()

@@ -33,7 +33,7 @@ def test_a_gradient_of_zero_moves_nothing():
 def test_wide_matrices_follow_the_formula_and_the_rest_follows_adamw(shape):
     parameters = [nn.Parameter(torch.randn(size).double()) for size in (shape, (5, 64), (64,), ())]
     expected, *rest = (parameter.detach().clone() for parameter in parameters)
-    muon, adamw = Muon(parameters, 0.1, 0.8, 0.3), torch.optim.AdamW(rest, 0.1, (0.8, 0.999), weight_decay=0.3)
+    muon, adamw = Muon(parameters, 0.1, (0.8, 0.999), 0.3), torch.optim.AdamW(rest, 0.1, (0.8, 0.999), weight_decay=0.3)
     velocity = 0
     for _ in range(3):
         for parameter, twin in zip(parameters, (expected, *rest), strict=True):

@@ -3,6 +3,7 @@
 import copy
 import sys
 from dataclasses import replace
+from itertools import pairwise
 from unittest.mock import DEFAULT, patch
 
 import numpy as np
@@ -16,7 +17,7 @@ from fewshot.data import batching
 from fewshot.data.loader import ImageLoader
 from fewshot.engine import cuda_graph
 from fewshot.engine.cuda_graph import StaticStep, step_for
-from fewshot.engine.step import Step
+from fewshot.engine.step import Step, batch_norms
 from tests.support import (
     BRIEF,
     METHODS,
@@ -93,6 +94,29 @@ def test_a_run_goes_on_with_the_other_kind_of_step(first):
     with before_step(0, crash):
         resumed = fewshot.train(*command, f"train.cuda_graph={not first}", "run_dir=run")
     assert resumed["validations"] == unbroken["validations"]
+
+
+@pytest.mark.parametrize("kind", [Step, StaticStep])
+def test_batch_norm_keeps_its_statistics_after_its_share_of_the_steps(kind):
+    step, means = step_of(kind, "train.frozen_norm_after=0.5"), []
+    for number in range(5):
+        step(number)
+        means.append(torch.cat([norm.running_mean for norm in batch_norms(step.method)]))
+    assert [later.equal(earlier) for earlier, later in pairwise(means)] == [False, False, True, True]
+
+
+def test_the_backbone_and_the_rest_can_be_clipped_apart():
+    step = step_of(Step, "method=relation", "optimizer.clip_norm=1e-4", "optimizer.clip_each_part=true")
+    step(0)
+    for of_backbone in (True, False):
+        part = [value.grad.flatten() for name, value in step.trained.items() if ("backbone" in name) == of_backbone]
+        assert torch.cat(part).norm() == pytest.approx(1e-4, rel=0.01)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "adamw", "muon"])
+def test_adam_takes_both_betas(optimizer):
+    step = step_of(Step, f"optimizer.name={optimizer}", "optimizer.momentum=0.5", "optimizer.beta2=0.9")
+    assert {group["betas"] for group in step.optimizer.param_groups} == {(0.5, 0.9)}
 
 
 def test_batches_that_differ_in_shape_take_the_plain_step_and_say_so():

@@ -22,7 +22,7 @@ def gradient_of_a_step(*overrides):
         experiment.method, experiment.protocol.training_batches(), None, experiment.settings, Run(Path()).checkpoints
     )
     trainer.take_step()
-    return torch.cat([parameter.grad.flatten() for parameter in trainer.update.parameters])
+    return torch.cat([parameter.grad.flatten() for parameter in trainer.update.trained.values()])
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,8 @@ def made_up(real_results):
         StoredConfig(settings, "data", verb).write(folder)
         row = {"split": split, "episodes": len(accuracies), "accuracy": accuracies.mean(), "episodes_id": episodes_id}
         own = {"results": [real_results["results"][0] | row], "selection": {"rule": "best", "val_accuracy": val}}
-        results = real_results | vars(settings.choices) | own | {"notes": []} | facts
+        results = real_results | vars(settings.choices) | own | {"notes": [], "recipe": vars(settings.recipe)}
+        results |= {"data": {"fingerprint": "data", "benchmark": True}} | facts
         (folder / "results.json").write_text(json.dumps(results))
         rows = [(split, 5, 1, *entry) for entry in enumerate(accuracies.tolist())]
         write_csv(folder / "episodes.csv", [*CONDITION, "episode", "accuracy"], rows)

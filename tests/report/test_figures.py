@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,21 +145,43 @@ def test_the_winner_of_a_search_meets_its_later_test(made_up, reported):
     ("overrides", "facts", "published"),
     [
         ((), {}, "0.988"),
-        (("dataset.split=trainval",), {}, "0.988"),
+        (("seed=1", "precision=bf16"), {}, "0.988"),
         (("method=maml",), {}, "0.987"),
         (("method=maml", "method.transductive=false"), {}, ""),
+        (("method=maml", "episode=5w5s"), {}, ""),
         (("backbone=resnet12",), {}, ""),
-        (("method=matching",), {}, ""),
-        (("method=matching", "method.scale=1"), {}, "0.981"),
-        (("method=metanet",), {}, ""),
-        (("method=snail", "episode.train_shot=5"), {}, ""),
+        (("budget=short",), {}, ""),
+        (("train.steps=100",), {}, ""),
         (("dataset.rotations=false",), {}, ""),
+        ((), {"flags": ["untrained"]}, ""),
         ((), {"split": "val"}, ""),
-        ((), {"notes": ["Not the benchmark."]}, ""),
+        ((), {"data": {"fingerprint": "part", "benchmark": False}}, ""),
         ((), {"pretrained": "big-net"}, ""),
     ],
 )
-def test_a_published_figure_stands_only_beside_its_own_setting(made_up, reported, overrides, facts, published):
+def test_a_published_figure_stands_only_beside_its_own_recipe(made_up, reported, overrides, facts, published):
     made_up("run", scores(0.7), *overrides, **facts)
     shown, [row], _ = reported()
     assert (row["published"], "[98." in shown) == (published, bool(published))
+
+
+def test_every_row_of_every_table_says_its_recipe_and_whether_it_is_untrained(made_up, reported):
+    made_up("paper", scores(0.7))
+    made_up("short", scores(0.6), "budget=short")
+    made_up("adapted", scores(0.5), "method=feat", flags=["untrained"])
+    for rate in (0.1, 0.2):
+        made_up(f"changed{rate}", scores(rate + 0.2), "method=maml", f"optimizer.lr={rate}", transductive=True)
+    shown, rows, gaps = reported()
+    labels = {"paper", "short", "adapted, untrained", "paper, changed"}
+    assert (
+        {row["recipe"] for row in rows}
+        == {gap[key] for gap in gaps for key in ("first_recipe", "second_recipe")}
+        == labels
+    )
+    with_figures = [line for line in shown.splitlines() if re.search(r"\d ± \d", line)]
+    assert len(with_figures) > 8 and all(any(label in line for label in labels) for line in with_figures)
+    for name in ("table.tex", "tables.tex"):
+        lines = [line for line in Path("report", name).read_text().splitlines() if r"\scriptstyle\pm" in line]
+        assert {
+            next(label for label in sorted(labels, key=len, reverse=True) if label in line) for line in lines
+        } == labels

@@ -67,6 +67,17 @@ def test_only_unfinished_jobs_are_submitted_and_the_shell_is_free_at_once(cli, s
     assert asked >= {"partition=gpu", "array=0-1%1", "time=30", "gpus-per-node=1", "signal=USR2@120"}
 
 
+def test_jobs_wait_in_the_queue_for_the_first_stage_that_they_share(cli, slurm):
+    slurm("sbatch", 'echo >> count; n=$(wc -l < count); cp "$1" submitted$n.sh; echo Submitted batch job 7$n')
+    words = ("pretrain=omniglot_prototypes_fast", "method=protonet,matching", "seed=0,1")
+    outcome = cli(*SLURM, *words, "--detach")
+    assert (outcome.status, states_of(outcome.out)) == (0, ["waiting"] * 4)
+    assert "scancel 71 72" in outcome.err
+    stages, jobs = (Path(f"submitted{number}.sh").read_text() for number in (1, 2))
+    assert "--array=0-1%" in stages and "dependency" not in stages
+    assert "--array=0-3%" in jobs and "--dependency=afterany:71_0:71_1\n" in jobs
+
+
 def test_a_job_that_leaves_the_queue_unfinished_is_no_success_but_a_silent_slurm_is_waited_for(cli, slurm):
     slurm("squeue", "echo >> asked; case $(wc -l < asked) in 1) exit 1;; 2) echo 77_1;; esac")
     outcome = cli(*SLURM, "seed=0,1")
