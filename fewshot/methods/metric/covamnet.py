@@ -1,9 +1,12 @@
 import math
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
+from fewshot.config.options import Fraction
 from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
 from fewshot.methods.base import Setup
@@ -22,28 +25,49 @@ class CovaMNet(DescriptorMethod):
     sum of these under a learned weight w for each position. That is the inner product of C with the sum of
     w x x^T, and is computed so: a matrix for each query, and nothing for each pair.
 
-    Departures: all descriptors have unit length, where the authors' code scales only the query's, by channel.
-    The weights start equal, and there is no dropout before them.
+    `unit_length=query_channels` is the authors' code: the support stays as it is, each channel of a query has unit
+    length over the positions, and the weights start near zero. With `descriptors`, all descriptors have unit length
+    and the weights start equal, which learns sooner. `dropout` acts on the scores of the positions. As in that
+    code, it ends when batch norm is frozen.
     """
 
-    def __init__(self, backbone: Backbone, setup: Setup) -> None:
-        super().__init__(backbone, setup)
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        unit_length: Literal["descriptors", "query_channels"] = "descriptors",
+        dropout: Fraction = 0.0,
+        class_batches: bool = False,
+    ) -> None:
+        super().__init__(backbone, setup, class_batches)
         positions = math.prod(setup.feature_shape[1:])
         if positions == 1:
             raise UsageError(
                 "method=covamnet takes a covariance over the positions of a feature map, and this backbone's has "
                 "only one. Use backbone=conv4_local, or larger images."
             )
+        self.scales_channels, self.dropout = unit_length == "query_channels", dropout
+        self.has_learned_head = self.scales_channels
         self.position_weights = nn.Parameter(torch.ones(positions, 1))
+        self.scale = 1.0 if self.scales_channels else _FIRST_SCALE / positions
+        if self.scales_channels:
+            nn.init.normal_(self.position_weights, std=0.02)
+
+    def embed(self, inputs: Tensor) -> Tensor:
+        return self.backbone.feature_map(inputs).flatten(2).mT if self.scales_channels else super().embed(inputs)
 
     def classify(self, episode: Episode) -> Tensor:
-        covariances = self._covariances(episode).flatten(2)
-        weights = self.position_weights * (_FIRST_SCALE / len(self.position_weights))
+        covariances, weights = self._covariances(episode), self.position_weights * self.scale
+        query = F.normalize(episode.query, dim=2) if self.scales_channels else episode.query
+        if self.dropout and self.trains_its_norms:  # each pair loses positions of its own
+            forms = (torch.einsum("tqpc,twcd->tqwpd", query, covariances) * query[:, :, None]).sum(-1)
+            return among_present(F.dropout(forms, self.dropout) @ weights[:, 0], episode)
 
-        def score(query: Tensor) -> Tensor:
-            return ((weights * query).mT @ query).flatten(2) @ covariances.mT
+        def score(group: Tensor) -> Tensor:
+            return ((weights * group).mT @ group).flatten(2) @ covariances.flatten(2).mT
 
-        return among_present(in_query_groups(score, episode.query, covariances.shape[-1]), episode)
+        return among_present(in_query_groups(score, query, covariances[0, 0].numel()), episode)
 
     def _covariances(self, episode: Episode) -> Tensor:
         support, membership = episode.support, episode.membership().to(episode.support.dtype)

@@ -22,8 +22,8 @@ class DN4(DescriptorMethod):
 
     test_options = ("neighbours",)
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, neighbours: Count = 3) -> None:
-        super().__init__(backbone, setup)
+    def __init__(self, backbone: Backbone, setup: Setup, *, neighbours: Count = 3, class_batches: bool = False) -> None:
+        super().__init__(backbone, setup, class_batches)
         self.neighbours = min(neighbours, math.prod(setup.feature_shape[1:]))
 
     def classify(self, episode: Episode) -> Tensor:

@@ -1,9 +1,13 @@
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import Literal
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
+from fewshot.backbones.task_norm import BatchNorm, task_norms_for_now
 from fewshot.config.options import Count
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
@@ -20,16 +24,30 @@ class RelationNet(EmbeddingMethod):
     norm, ReLU, pool], a hidden layer, and a sigmoid. The loss is the squared error against 1 for the right class and
     0 for the others. The logits, [tasks, queries, way], are the scores before the sigmoid.
 
-    Departures: a class's map is the mean of its support maps, not their sum. At one number of shots the first
-    convolution absorbs the difference, and the mean also serves other numbers. Batch norm uses its running
-    statistics at test, where the authors' code uses the queries' and so is transductive. Weights start as torch's do.
+    The paper's recipe sets three options. With `transductive`, a task's support set, its queries and its pairs are
+    three batches, each normalised by its own statistics, at test too. A `class_map` is the sum of the support maps,
+    where the mean also serves other numbers of shots. With `small_start`, the module starts as the authors' does.
     """
 
     needs_feature_maps = True
     has_learned_head = True
+    test_options = ("transductive",)
+    cure_for_one_query = "For an inductive answer, set method.transductive=false."
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, filters: Count = 64, hidden: Count = 8) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        filters: Count = 64,
+        hidden: Count = 8,
+        transductive: bool = False,
+        class_map: Literal["mean", "sum"] = "mean",
+        small_start: bool = False,
+    ) -> None:
         super().__init__(backbone, setup)
+        self.transductive, self.class_map = transductive, class_map
+        self.embeds_once = not (transductive and self._unfrozen_norms())
         channels, *sides = setup.feature_shape
         padding = int(min(sides) < _LEAST_UNPADDED_SIDE)
         pools = []
@@ -48,9 +66,31 @@ class RelationNet(EmbeddingMethod):
             ),
             *(nn.Flatten(), nn.Linear(filters * sides[0] * sides[1], hidden), nn.ReLU(), nn.Linear(hidden, 1)),
         )
+        if small_start:
+            self._start_small()
+
+    def forward(self, episode: Episode) -> Tensor:
+        if self.embeds_once:
+            return super().forward(episode)
+        with self._batch_statistics():
+            support, query = (torch.stack([*map(self.embed, tasks)]) for tasks in (episode.support, episode.query))
+        return self.classify(replace(episode, support=support, query=query))
 
     def classify(self, episode: Episode) -> Tensor:
-        maps = class_means(replace(episode, support=episode.support.flatten(2))).unflatten(2, episode.support.shape[2:])
+        if not self.transductive:
+            return self._logits(episode)
+        with self._batch_statistics():
+            return torch.cat([self._logits(episode.of_tasks(slice(task, task + 1))) for task in range(episode.tasks)])
+
+    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        relations = self(episode).sigmoid()
+        return F.mse_loss(relations, relations.new_zeros(relations.shape).scatter(2, query_labels[..., None], 1.0))
+
+    def _logits(self, episode: Episode) -> Tensor:
+        maps = class_means(replace(episode, support=episode.support.flatten(2)))
+        if self.class_map == "sum":
+            maps = maps * episode.membership().sum(1)[..., None]
+        maps = maps.unflatten(2, episode.support.shape[2:])
         # The convolution of a stack is the sum of its halves' convolutions, so each map is convolved once.
         classes, queries = map(self._convolved, (maps, episode.query), self.of_the_stack.weight.chunk(2, dim=1))
 
@@ -58,15 +98,28 @@ class RelationNet(EmbeddingMethod):
             pairs = group[:, :, None] + classes[:, None]
             return self.score(pairs.flatten(0, 2).movedim(-1, 1)).view(pairs.shape[:3])
 
-        # In training, all pairs are batch norm's batch.
-        logits = score(queries) if self.training else in_query_groups(score, queries, classes[0].numel())
+        is_one_batch = self.training or self.transductive
+        logits = score(queries) if is_one_batch else in_query_groups(score, queries, classes[0].numel())
         return among_present(logits, episode)
-
-    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
-        relations = self(episode).sigmoid()
-        return F.mse_loss(relations, relations.new_zeros(relations.shape).scatter(2, query_labels[..., None], 1.0))
 
     def _convolved(self, maps: Tensor, filters: Tensor) -> Tensor:
         """[tasks, maps, height, width, filters]"""
         convolved = F.conv2d(maps.flatten(0, 1), filters, padding=self.of_the_stack.padding)
         return convolved.movedim(1, -1).unflatten(0, maps.shape[:2])
+
+    def _batch_statistics(self) -> AbstractContextManager[object]:
+        """In training, batch norm takes them anyway, and keeps running ones for a test with transductive=false."""
+        return task_norms_for_now(self, of=set() if self.training else self._unfrozen_norms())
+
+    def _unfrozen_norms(self) -> set[nn.Parameter]:
+        """Their weights."""
+        norms = (each for each in self.modules() if isinstance(each, BatchNorm))
+        return {norm.weight for norm in norms if norm not in self.backbone.frozen_modules}
+
+    def _start_small(self) -> None:
+        for layer in (self.of_the_stack, *self.score):
+            if isinstance(layer, nn.Conv2d):
+                nn.init.kaiming_normal_(layer.weight, mode="fan_out")
+            elif isinstance(layer, nn.Linear):
+                nn.init.normal_(layer.weight, std=0.01)
+                nn.init.ones_(layer.bias)
