@@ -6,3 +6,5 @@ on_logits: false          # true, as in the paper: the new layer reads the pretr
 tune_backbone: false      # true, as in the paper: every weight moves
 inner_epochs: 25
 inner_lr: 3e-3
+label_smoothing: 0        # in pretraining, as for prototypes
+mixup: 0                  # likewise

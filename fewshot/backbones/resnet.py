@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.conv4 import conv_norm
 from fewshot.backbones.layers import Layers
-from fewshot.config.options import Count
+from fewshot.config.options import Count, Natural
 
 
 class _Block(nn.Module):
@@ -26,27 +26,30 @@ class ResNet(Backbone):
     """Stages of `depths` blocks. Each later stage halves the map and doubles the width. The last map is averaged.
 
     The `small` stem is one 3x3 convolution, as SimpleShot and TIM have it at 84 px. The `imagenet` stem shrinks the
-    image four times, by a 7x7 convolution and a pooling, as Chen et al. 2019 have it at 224 px.
+    image four times, by a 7x7 convolution and a pooling, as Chen et al. 2019 have it at 224 px. DeepBDC has that with
+    a `last_stride` of 1.
     """
 
     def __init__(
         self,
         example_shape: tuple[int, ...],
         *,
-        depths: tuple[Count, ...] = (2, 2, 2, 2),
+        depths: tuple[Natural, ...] = (2, 2, 2, 2),
         width: Count = 64,
         stem: Literal["small", "imagenet"] = "small",
+        last_stride: Count = 2,
     ) -> None:
         super().__init__()
         if stem == "small":
             entry = Layers(*conv_norm(example_shape[0], width), nn.ReLU())
         else:
             entry = Layers(*conv_norm(example_shape[0], width, kernel=7, stride=2), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
-        self.blocks = nn.Sequential(entry)
+        self.blocks, channels = nn.Sequential(entry), width
         for stage, depth in enumerate(depths):
-            growth = 2 if stage else 1
-            first, width = _Block(width, growth * width, stride=growth), growth * width
-            self.blocks.append(nn.Sequential(first, *(_Block(width, width, 1) for _ in range(depth - 1))))
+            if depth:
+                own, stride = width * 2**stage, 1 if stage == 0 else last_stride if stage == len(depths) - 1 else 2
+                first, channels = _Block(channels, own, stride), own
+                self.blocks.append(nn.Sequential(first, *(_Block(own, own, 1) for _ in range(depth - 1))))
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, mode="fan_out")

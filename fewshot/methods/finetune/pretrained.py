@@ -6,8 +6,14 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
+from fewshot.errors import UsageError
 from fewshot.methods.base import EmbeddingMethod, Method, Setup
 from fewshot.methods.finetune.heads import Head, random_weight
+
+
+def blended(examples: Tensor, share: Tensor) -> Tensor:
+    """A batch is in random order, so each example is mixed with its neighbour."""
+    return examples.lerp(examples.roll(1, 0), share.to(examples.dtype))
 
 
 class Pretraining(Method):
@@ -20,24 +26,30 @@ class Pretraining(Method):
         self, backbone: Backbone, setup: Setup, head: Head, label_smoothing: float = 0.0, mixup: float = 0.0
     ) -> None:
         super().__init__(backbone, setup)
+        if mixup and len(setup.input_shape) != 3:
+            raise UsageError("method.mixup blends images, and cannot blend sentences. Leave it out.")
         self.head, self.label_smoothing, self.mixup = head, label_smoothing, mixup
         self.pretraining = nn.ParameterDict(head.start(random_weight(setup.train_classes, setup.features)))
         self.trains_on = "nothing" if backbone.is_frozen else "examples"
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         inputs, labels = episode.query.flatten(0, 1), query_labels.flatten()
-        if self.mixup:  # a batch is in random order, so each example is mixed with its neighbour
-            concentration = inputs.new_full((), self.mixup)
-            share = torch.distributions.Beta(concentration, concentration, validate_args=False).sample()
-            inputs = inputs.lerp(inputs.roll(1, 0), share)
-        logits = self.head(dict(self.pretraining), self.backbone(inputs))
-        among = episode.among or range(logits.shape[1])
+        if not self.mixup:
+            return self.class_loss(self.backbone(inputs), labels, episode.among)
+        concentration = inputs.new_full((), self.mixup)
+        share = torch.distributions.Beta(concentration, concentration, validate_args=False).sample()
+        features = self.blended_features(inputs, share)
+        own, neighbours = (self.class_loss(features, each, episode.among) for each in (labels, labels.roll(1)))
+        return own.lerp(neighbours, share)
 
-        def loss_under(labels: Tensor) -> Tensor:
-            own = logits[:, among.start : among.stop]
-            return F.cross_entropy(own, labels - among.start, label_smoothing=self.label_smoothing)
+    def blended_features(self, inputs: Tensor, share: Tensor) -> Tensor:
+        return self.backbone(blended(inputs, share))
 
-        return loss_under(labels).lerp(loss_under(labels.roll(1)), share) if self.mixup else loss_under(labels)
+    def class_loss(self, features: Tensor, labels: Tensor, among: range | None) -> Tensor:
+        logits = self.head(dict(self.pretraining), features)
+        among = among or range(logits.shape[1])
+        own = logits[:, among.start : among.stop]
+        return F.cross_entropy(own, labels - among.start, label_smoothing=self.label_smoothing)
 
 
 class Pretrained(Pretraining, EmbeddingMethod):

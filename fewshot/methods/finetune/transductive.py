@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.options import Natural, Positive
+from fewshot.config.options import Fraction, Natural, NonNegative, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head
@@ -25,9 +25,10 @@ class TransductiveFinetune(Pretrained):
     mean entropy of the queries' predictions.
 
     The paper has `on_logits`, where z is the pretrained classifier's logits after a ReLU and not the features;
-    `tune_backbone`, where every weight moves and not only the new layer; and a `scale` of 1.
+    `tune_backbone`, where every weight moves and not only the new layer; and a `scale` of 1. It pretrains with
+    `label_smoothing` and `mixup`, which are as in `Prototypes`.
 
-    Departures: pretraining has no mixup or label smoothing, and batch norm keeps its running statistics.
+    Departure: batch norm keeps its running statistics.
     """
 
     test_options = ("scale", "on_logits", "tune_backbone", "inner_epochs", "inner_lr")
@@ -42,8 +43,10 @@ class TransductiveFinetune(Pretrained):
         tune_backbone: bool = False,
         inner_epochs: Natural = 25,
         inner_lr: Positive = 3e-3,
+        label_smoothing: Fraction = 0.0,
+        mixup: NonNegative = 0.0,
     ) -> None:
-        super().__init__(backbone, setup, Head("linear"))
+        super().__init__(backbone, setup, Head("linear"), label_smoothing, mixup)
         self.scale, self.rule = scale, Adam(inner_lr)
         self.test_steps: int = inner_epochs
         self.transductive = inner_epochs > 0
@@ -54,7 +57,8 @@ class TransductiveFinetune(Pretrained):
 
     def idle_options(self) -> dict[str, str]:
         reason = "the backbone is frozen (see backbone.frozen and backbone.trained_blocks)"
-        return dict.fromkeys(("on_logits", "tune_backbone"), reason) if self.backbone.is_frozen else {}
+        options = ("on_logits", "tune_backbone", "label_smoothing", "mixup")
+        return dict.fromkeys(options, reason) if self.backbone.is_frozen else {}
 
     def classify(self, episode: Episode) -> Tensor:
         return self._fit(episode.embedded(partial(self._unit_z, {})), {}, lambda _, z: z)

@@ -1,11 +1,13 @@
 import math
+from collections.abc import Mapping
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.options import Count, Positive
+from fewshot.config.options import Count, Fraction, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present, class_means, cosines, squared_distances
@@ -18,8 +20,9 @@ class DeepBDC(EmbeddingMethod):
     at a learned scale. Less its row and column means, and plus its overall mean, its upper triangle is the feature.
     Queries are then compared with class means. `size` first cuts the channels to that many, by a 1x1 convolution.
 
-    The authors' code takes the product of the features at one shot, and the distance at more. Departure: one
-    `similarity` serves all shots, and it may be the cosine.
+    The authors' first stage is `pretraining`: plain batches, under a linear classifier of those features after
+    `dropout`. They then train a model for each shot, with the product as the `similarity` at one and the distance at
+    more.
     """
 
     needs_feature_maps = True
@@ -32,6 +35,8 @@ class DeepBDC(EmbeddingMethod):
         size: Count | None = None,
         similarity: Literal["distance", "product", "cosine"] = "distance",
         scale: Positive = 1.0,
+        pretraining: bool = False,
+        dropout: Fraction = 0.8,
     ) -> None:
         super().__init__(backbone, setup)
         self.similarity, self.scale, self.has_learned_head = similarity, scale, size is not None
@@ -39,6 +44,28 @@ class DeepBDC(EmbeddingMethod):
         if size:
             self.reduction.extend([nn.Conv2d(setup.features, size, 1, bias=False), nn.BatchNorm2d(size), nn.ReLU()])
         self.log_temperature = nn.Parameter(torch.tensor(-math.log(2 * math.prod(setup.feature_shape[1:]))))
+        self.pretraining, channels = pretraining, size or setup.features
+        if pretraining:
+            self.trains_on = "examples"
+            linear = nn.Linear(channels * (channels + 1) // 2, setup.train_classes)
+            self.classifier = nn.Sequential(nn.Dropout(dropout), linear)
+
+    def idle_options(self) -> dict[str, str]:
+        return {} if self.pretraining else {"dropout": "method.pretraining is false"}
+
+    def take_over(self, weights: Mapping[str, Tensor]) -> None:
+        """The pooling, where the first stage had the same one."""
+        shapes, theirs = (
+            {name: w.shape for name, w in each.items() if name.startswith(("reduction.", "log_temperature"))}
+            for each in (self.state_dict(), weights)
+        )
+        if shapes == theirs:
+            self.load_state_dict({name: weights[name] for name in shapes}, strict=False)
+
+    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        if not self.pretraining:
+            return super().loss(episode, query_labels)
+        return F.cross_entropy(self.classifier(self.embed(episode.query.flatten(0, 1))), query_labels.flatten())
 
     def embed(self, inputs: Tensor) -> Tensor:
         channels = self.reduction(self.backbone.feature_map(inputs)).flatten(2)

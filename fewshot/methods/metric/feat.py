@@ -1,3 +1,5 @@
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -18,8 +20,8 @@ class FEAT(EmbeddingMethod):
     A second loss, with the weight `contrast`, lets all examples of each class attend to one another. Each example
     should be nearest to the mean of its own class's results.
 
-    Departures: the attention's output starts at zero, so training starts from the plain class means. `size` narrows
-    the attention, which in the paper is as wide as the features.
+    The paper has a random `start`, an `attention_dropout` of 0.1, and an attention as wide as the features. With a
+    `start` at zero, the attention adds nothing at first, which suits a short run.
     """
 
     has_learned_head = True
@@ -33,15 +35,22 @@ class FEAT(EmbeddingMethod):
         contrast: NonNegative = 1.0,
         contrast_temperature: Positive = 16.0,
         dropout: Fraction = 0.5,
+        attention_dropout: Fraction = 0.0,
         size: Count | None = None,
+        start: Literal["zero", "random"] = "zero",
     ) -> None:
         super().__init__(backbone, setup)
         self.temperature, self.contrast, self.contrast_temperature = temperature, contrast, contrast_temperature
         self.projections = nn.Linear(setup.features, 3 * (size or setup.features), bias=False)
         self.output = nn.Linear(size or setup.features, setup.features)
         self.dropout, self.norm = nn.Dropout(dropout), nn.LayerNorm(setup.features)
-        nn.init.zeros_(self.output.weight)
-        nn.init.zeros_(self.output.bias)
+        self.attention_dropout = nn.Dropout(attention_dropout)
+        if start == "zero":
+            nn.init.zeros_(self.output.weight)
+            nn.init.zeros_(self.output.bias)
+        else:
+            for weight in (*self.projections.weight.detach().chunk(3), self.output.weight):
+                nn.init.xavier_normal_(weight)
 
     def classify(self, episode: Episode) -> Tensor:
         adapted = self._adapted(class_means(episode), episode.membership().any(1, keepdim=True))
@@ -63,4 +72,4 @@ class FEAT(EmbeddingMethod):
     def _adapted(self, features: Tensor, may_attend: Tensor) -> Tensor:
         queries, keys, values = self.projections(features).chunk(3, dim=-1)
         attention = (queries @ keys.mT / keys.shape[-1] ** 0.5).where(may_attend, -torch.inf).softmax(-1)
-        return self.norm(features + self.dropout(self.output(attention @ values)))
+        return self.norm(features + self.dropout(self.output(self.attention_dropout(attention) @ values)))

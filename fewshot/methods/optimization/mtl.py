@@ -20,8 +20,10 @@ class MTL(EmbeddingMethod):
     Hard tasks: a training episode of more than `episode.way` classes is cut into tasks of that many. The classes on
     which those tasks did worst then form one more.
 
-    Departures: the head starts at zero and is not meta-learned, so any way works. A hard task takes the examples of
-    the tasks before it, and counts in the same step. The worst classes are those of the highest loss.
+    The paper has a `learned_head`, whose start is meta-learned. Otherwise it starts at zero, and any way works.
+
+    Departures: a hard task takes the examples of the tasks before it, and counts in the same step, so it cannot go
+    with a learned head. The worst classes are those of the highest loss.
     """
 
     freezes_parent = needs_inputs = True
@@ -35,6 +37,7 @@ class MTL(EmbeddingMethod):
         inner_steps: Count = 50,
         inner_lr: Positive = 0.01,
         hard_tasks: bool = True,
+        learned_head: bool = False,
     ) -> None:
         super().__init__(backbone, setup)
         self.test_steps: int = inner_steps
@@ -49,6 +52,14 @@ class MTL(EmbeddingMethod):
             torch.ones(*own[name].shape[:2], *[1] * (own[name].ndim - 2)) for name in self.scaled
         )
         self.shifts = nn.ParameterList(torch.zeros_like(own[name]) for name in self.shifted)
+        self.head: Tensor | None = None
+        if learned_head:
+            self.fixed_way = setup.way
+            weights = torch.randn(setup.features, setup.way) * (2 / setup.features) ** 0.5
+            self.head = nn.Parameter(F.pad(weights, (0, 0, 0, 1)))  # the last row is the bias
+
+    def idle_options(self) -> dict[str, str]:
+        return {"hard_tasks": "method.learned_head fixes the way"} if self.fixed_way else {}
 
     def embed(self, inputs: Tensor) -> Tensor:
         own = dict(self.backbone.named_parameters())
@@ -88,6 +99,7 @@ class MTL(EmbeddingMethod):
         def loss(head: Parameters, _step: int) -> Tensor:
             return -(shares * logits(support, head).log_softmax(-1)).sum()
 
-        start = {"weight": support.new_zeros(*classes.shape[:2], support.shape[-1], episode.way)}
+        zeros = support.new_zeros(*classes.shape[:2], support.shape[-1], episode.way)
+        start = {"weight": zeros if self.head is None else zeros + self.head}
         steps = range(self.test_steps)
         return logits(query, solved_once("head", lambda: adapt(loss, start, steps, self.rule, second_order=True)[0]))
