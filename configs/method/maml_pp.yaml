@@ -1,4 +1,4 @@
-# maml with two options of MAML++: a loss at every step, and learned rates (fixed way; transductive)
+# maml with MAML++'s loss, rates and batch norm for each inner step (fixed way; transductive)
 defaults: [maml, _self_]
 recipes: null
 inner_lr: 0.1             # where the authors' code starts its rates

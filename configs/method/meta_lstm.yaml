@@ -5,6 +5,7 @@ method:
   inner_steps: 5
   inner_lr: 0.01          # where the input gate starts
   units: 20
+  divided_gradient: false # divide it by the number of support examples, as the authors' code does
   transductive: false     # true: batch norm uses the queries' statistics
   zero_head: false        # start the head at zero
 

@@ -10,6 +10,7 @@ method:
   inner_reduction: sum    # of a minibatch's losses: sum, as in the authors' code, or mean
   transductive: true      # false: each query is alone in a batch with the support set
   zero_head: false        # start the head at zero
+  head_start: torch       # or else: torch, xavier, or normal (with a deviation of 1)
 
 # The outer update is part of the method: a plain step whose size falls from 1 to 0.
 optimizer: {name: sgd, lr: 1, momentum: 0}

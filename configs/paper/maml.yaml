@@ -23,7 +23,8 @@ recipes:
         test_inner_steps: "${fewshot.max:3,${method.inner_steps}}"
         head_start: normal
       train: {tasks_per_step: "${fewshot.by_way:32,16}"}
-  - dataset: mini_imagenet
+  - &photographs
+    dataset: mini_imagenet
     backbone: conv4_32
     published: {5w1s: 48.70, 5w5s: 63.11}
     settings:
@@ -35,3 +36,8 @@ recipes:
       episode: {train_query: 15}
       train: {tasks_per_step: 4}   # as their code; the paper has 2 at 5 shots
       optimizer: {clip_value: "${fewshot.by_shot:0.1333,0.6667}"}   # their 10
+  - <<: *photographs
+    dataset: cifar_fs
+    source: Finn, Abbeel and Levine 2017, as rerun by Bertinetto et al. 2019
+    departures: ["The rerun's settings are not in its code, so these are Finn's for Mini-ImageNet."]
+    published: {5w1s: 58.9, 5w5s: 71.5}

@@ -1,5 +1,6 @@
 """The four-block networks of most few-shot papers."""
 
+import math
 from typing import Literal
 
 from torch import Tensor, nn
@@ -29,7 +30,8 @@ class Conv4(Backbone):
     Pooling comes before the ReLU here: the same function, on a quarter of the values. Where training takes images
     of another size (`augment.sizes`), the last map is resized, so that the features keep their number.
 
-    With `pooling`, the features are each channel's mean or largest value over the last map.
+    With `pooling`, the features are each channel's mean or largest value over the last map. With `round_up`, a
+    max-pool keeps the last row and column of a map of odd size, so that 84 px end as 6x6 and not 5x5.
     """
 
     def __init__(
@@ -38,14 +40,18 @@ class Conv4(Backbone):
         *,
         width: Count = 64,
         pooling: Literal["flatten", "mean", "max"] = "flatten",
+        round_up: bool = False,
+        dropout: Fraction = 0.0,
         xavier: bool = False,
     ) -> None:
         super().__init__()
-        self.blocks = nn.Sequential(
-            FirstBlock(*conv_norm(example_shape[0], width), nn.MaxPool2d(2), nn.ReLU()),
-            *(Layers(*conv_norm(width, width), nn.MaxPool2d(2), nn.ReLU()) for _ in range(3)),
-        )
-        self.map_size = tuple(side // 16 for side in example_shape[1:])
+
+        def block(channels: int) -> list[nn.Module]:
+            layers = [*conv_norm(channels, width), nn.MaxPool2d(2, ceil_mode=round_up), nn.ReLU()]
+            return [*layers, nn.Dropout(dropout)] if dropout else layers
+
+        self.blocks = nn.Sequential(FirstBlock(*block(example_shape[0])), *(Layers(*block(width)) for _ in range(3)))
+        self.map_size = tuple(math.ceil(side / 16) if round_up else side // 16 for side in example_shape[1:])
         self.pooling = pooling
         if xavier:
             start_as_xavier(self)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot.backbones.image_groups import ConvolveAndPool, patch_statistics
-from fewshot.backbones.layers import Layers, in_turn, is_eager_on_cpu, normalised_filters
+from fewshot.backbones.layers import Layers, halves, in_turn, is_eager_on_cpu, normalised_filters
 from fewshot.backbones.task_norm import TaskNorm
 
 _LEAST_LARGE_SIDE = 24
@@ -26,7 +26,7 @@ class FirstBlock(Layers):
         assert isinstance(convolution, nn.Conv2d)
         is_large = is_eager_on_cpu(images) and min(images.shape[2:]) >= _LEAST_LARGE_SIDE
         trains_in_bf16 = torch.is_autocast_enabled("cpu") and torch.is_grad_enabled()  # then groups are no faster
-        in_groups = is_large and isinstance(further[0], nn.MaxPool2d) and not (images.requires_grad or trains_in_bf16)
+        in_groups = is_large and halves(further[0], images) and not (images.requires_grad or trains_in_bf16)
         if isinstance(norm, TaskNorm) and not in_groups:
             return in_turn(further, _within_a_task(images, convolution, norm))
         if not isinstance(norm, TaskNorm | nn.BatchNorm2d) or not (norm.training or in_groups):

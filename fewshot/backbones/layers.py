@@ -12,7 +12,7 @@ from fewshot.backbones.task_norm import TaskNorm
 class Layers(nn.Sequential):
     """An `nn.Sequential` whose convolutions have no bias, and are each followed by a batch norm.
 
-    A max-pooling after those two is 2x2, and its convolution has stride 1.
+    Where a max-pooling comes straight after those two, the convolution is 3x3 with a stride of 1.
     """
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -27,7 +27,7 @@ class Layers(nn.Sequential):
                 del layers[0]
                 mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
                 maps = _convolve(layer, maps, *normalised_filters(layer, norm, mean, variance))
-            elif isinstance(norm, TaskNorm) and layers[1:] and isinstance(layers[1], nn.MaxPool2d):
+            elif isinstance(norm, TaskNorm) and layers[1:] and halves(layers[1], maps):
                 maps, layers = _pooled_then_normalised(layer, norm, maps), layers[2:]
             else:
                 maps = _convolve(layer, maps, layer.weight, None)
@@ -38,6 +38,13 @@ def in_turn(layers: list[nn.Module], maps: Tensor) -> Tensor:
     for layer in layers:
         maps = layer(maps)
     return maps
+
+
+def halves(layer: nn.Module, maps: Tensor) -> bool:
+    """Whether it does what `F.max_pool2d(maps, 2)` does, which is the only pooling that the faster ways know."""
+    if not isinstance(layer, nn.MaxPool2d) or (layer.kernel_size, layer.stride) != (2, 2):
+        return False
+    return not (layer.ceil_mode and any(side % 2 for side in maps.shape[2:]))
 
 
 def is_eager_on_cpu(maps: Tensor) -> bool:

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from fewshot.backbones import winograd
 from fewshot.backbones.conv4 import Conv4, LocalConv4
 from fewshot.backbones.first_block import FirstBlock
+from fewshot.backbones.joined_conv4 import JoinedConv4
 from fewshot.backbones.layers import Layers
 from fewshot.backbones.resnet12 import ResNet12
 from fewshot.backbones.task_norm import use_task_norms
@@ -92,3 +93,14 @@ def test_it_can_still_be_mapped_exported_and_differentiated_by_its_input():
     assert_close(torch.export.export(network, (images[1],)).module()(images[0]), expected)
     one = images[0].clone().requires_grad_()
     assert_close(torch.autograd.grad(network(one).sum(), one)[0], torch.func.grad(lambda x: network(x).sum())(one))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"), [(Conv4, {"width": 4, "round_up": True}), (JoinedConv4, {"widths": (4,) * 4})]
+)
+def test_within_a_task_other_poolings_are_computed_as_they_are(kind, options):
+    backbone, images = kind((1, 25, 25), **options).double().eval(), torch.rand(4, 1, 25, 25).double()
+    use_task_norms(backbone)
+    found = backbone(images)
+    with patch.object(Layers, "forward", nn.Sequential.forward), patch.object(FirstBlock, "forward", Layers.forward):
+        assert_close(found, backbone(images))

@@ -11,13 +11,14 @@ from torch.nn import functional as F
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 import fewshot
+from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.coordinatewise import log_and_sign
 from fewshot.methods.optimization.anil import ANIL
 from fewshot.methods.optimization.maml import MAML
 from fewshot.methods.optimization.meta_lstm import MetaLSTM
 from fewshot.methods.optimization.meta_sgd import MetaSGD
-from fewshot.methods.optimization.r2d2 import R2D2
+from fewshot.methods.optimization.r2d2 import R2D2, random_first_shots
 from tests.methods.plain import (
     IMAGE,
     assert_gradient_matches_finite_differences,
@@ -72,6 +73,26 @@ def test_maml_pp_has_a_rate_for_each_layer_and_step_and_a_loss_at_every_step(pro
     assert_gradient_matches_finite_differences(method.train(), episode, query_labels)
 
 
+def test_maml_pp_has_a_batch_norm_for_each_step():
+    method, network = built(MAML, inner_steps=2, test_inner_steps=3, inner_lr=0.1, step_norms=True, step_losses=True)
+    for changes in method.norm_changes:
+        changes.data.normal_(0, 0.3)
+    (episode, query_labels), loss, tested = random_episode(*IMAGE), 0, []
+    for (support, labels, query), answers in zip(tasks_of(episode), query_labels, strict=True):
+        adapted = copy.deepcopy(network)
+        for row, weight in ((0, 0.5), (1, 0.5), (1, 0)):
+            for name, changes in zip(method.varied_by_step, method.norm_changes, strict=True):
+                own = name.replace("backbone", "0")
+                adapted.get_parameter(own).data = network.get_parameter(own).data + changes.data[row]
+            step_by_rates(adapted, support, labels, torch.full((6,), 0.1, dtype=torch.float64))
+            loss += weight * F.cross_entropy(adapted(query), answers) / 2
+        tested.append(adapted(query))
+    assert len(method.norm_changes) == 8
+    assert_close(method.loss(episode, query_labels), loss)
+    assert_gradient_matches_finite_differences(method, episode, query_labels)
+    assert_close(method.eval()(episode), torch.stack(tested))
+
+
 def test_training_fades_the_early_losses_and_learned_rates_are_not_a_test_option(refused):
     seen = []
     with before_step(4, lambda trainer: seen.extend(trainer.method.step_weights.tolist())):
@@ -114,6 +135,30 @@ def test_r2d2_with_a_penalty_per_example_divides_features_and_labels_by_the_root
         x, x_query = (np.hstack([each, np.ones((6, 1))]) for each in (support, query))
         x, y = x / 6**0.5, np.eye(3)[labels] / 6**0.5
         assert_close(logits, x_query @ x.T @ np.linalg.inv(x @ x.T + np.eye(6)) @ y)
+
+
+def test_r2d2_with_random_shots_is_r2d2_on_a_smaller_support_set_and_more_queries():
+    options = {"penalty": 0.3, "scale": 2.0, "penalty_per_example": True, "label_smoothing": 0.1}
+    plain, method = (R2D2(Unchanged(), Setup((4,), 3, 3), random_shots=on, **options).double() for on in (False, True))
+    episode, query_labels = random_episode(4, tasks=40, shot=4)
+    torch.manual_seed(1)
+    marks, losses = random_first_shots(episode), []
+    for (support, labels, query), answers, kept in zip(tasks_of(episode), query_labels, marks, strict=True):
+        assert len(labels[kept].bincount(minlength=3).unique()) == 1
+        smaller = Episode(support[None, kept], labels[None, kept], torch.cat([support[~kept], query])[None], 3)
+        losses.append(F.cross_entropy(plain(smaller)[0], torch.cat([labels[~kept], answers]), label_smoothing=0.1))
+    assert set(marks.sum(1).tolist()) == {3, 6, 9, 12}
+    torch.manual_seed(1)
+    assert_close(method.loss(episode, query_labels), torch.stack(losses).mean())
+
+
+def test_r2d2_can_hold_its_penalty_and_learn_the_scale_itself():
+    options = {"penalty": 0.5, "scale": 0.25}
+    method = R2D2(Unchanged(), Setup((4,), 3, 3), learned_penalty=False, linear_scale=True, **options).double()
+    by_logarithm, tasks = R2D2(Unchanged(), Setup((4,), 3, 3), **options).double(), random_episode(4)
+    (method.loss(*tasks) + by_logarithm.loss(*tasks)).backward()
+    assert method.log_penalty.grad is None
+    assert method.scale.grad.item() == pytest.approx(by_logarithm.log_scale.grad.item() / 0.25, rel=1e-5)
 
 
 def test_the_encoding_of_gradients_on_both_sides_of_its_threshold():
@@ -165,6 +210,22 @@ def test_meta_lstm_starts_as_gradient_descent_and_takes_gradients_as_constants()
     method.loss(episode, query_labels).backward()
     for ours, plain in zip(method.weights().values(), network.parameters(), strict=True):
         assert_close(ours.grad, kept * plain.grad)
+
+
+def test_meta_lstm_can_divide_the_gradient_by_the_number_of_examples():
+    method, network = built(MetaLSTM, inner_steps=1, inner_lr=0.5, divided_gradient=True, transductive=True)
+    for parameter in (*method.forget_gate.parameters(), *method.input_gate.parameters()):
+        parameter.data.zero_()
+    method.forget_gate.bias.data.fill_(50)
+    episode, _ = random_episode(*IMAGE, tasks=1)
+    fitted(
+        network,
+        torch.optim.SGD(network.parameters(), 0.5 / 6),
+        episode.support[0],
+        episode.support_labels[0],
+        [slice(None)],
+    )
+    assert_close(method(episode)[0], network(episode.query[0]))
 
 
 def test_meta_lstm_refuses_a_network_too_large_for_it(refused):

@@ -157,3 +157,19 @@ def test_inductive_reptile_puts_each_query_alone_beside_the_support_set():
     episode, _ = random_episode(*IMAGE, query=7)
     for logits, (support, _, queries) in zip(method.eval()(episode), tasks_of(episode), strict=True):
         assert_close(logits, torch.stack([network(torch.cat([support, query[None]]))[-1] for query in queries]))
+
+
+@pytest.mark.parametrize("cls", [MAML, Reptile])
+@pytest.mark.parametrize(("start", "deviation"), [("xavier", math.sqrt(2 / 805)), ("normal", 1)])
+def test_the_head_starts_as_the_authors_do(cls, start, deviation):
+    head = cls(Unchanged(), Setup((800,), 5, 5), head_start=start).head
+    assert head.weight.std().item() == pytest.approx(deviation, rel=0.05)
+    assert not head.bias.any()
+
+
+def test_without_norm_scales_maml_trains_only_the_shifts():
+    method, _ = built(MAML, inner_steps=1, norm_scales=False)
+    method.loss(*random_episode(*IMAGE)).backward()
+    for _, norm, _ in method.backbone.blocks:
+        assert norm.weight.grad is None
+        assert norm.bias.grad.any()

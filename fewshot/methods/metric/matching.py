@@ -5,7 +5,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import cosines
+from fewshot.methods.geometry import among_present, balancing_weights, cosines
 
 
 class MatchingNet(EmbeddingMethod):
@@ -17,17 +17,25 @@ class MatchingNet(EmbeddingMethod):
     With `fce` (full context embeddings) a bidirectional LSTM over the support set refines its features, and
     each query is refined by an LSTM that reads the support set `fce_steps` times. Queries never see each other.
 
-    Departure: the paper has no `scale`. A bare cosine lies in [-1, 1] and keeps the softmax nearly flat;
-    `scale=1` is the paper's formula.
+    The paper has no `scale`. A bare cosine lies in [-1, 1] and keeps the softmax nearly flat; `scale=1` is the paper's
+    formula. In the rerun by Ravi and Larochelle 2017, a class's logit is the sum of its examples' cosines:
+    `summed_cosines`. At 1 shot that is the same. At unequal shots, the sums are weighted to favour no class.
     """
 
     test_options = ("scale",)
 
     def __init__(
-        self, backbone: Backbone, setup: Setup, *, scale: Positive = 16.0, fce: bool = False, fce_steps: Count = 3
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        scale: Positive = 16.0,
+        summed_cosines: bool = False,
+        fce: bool = False,
+        fce_steps: Count = 3,
     ) -> None:
         super().__init__(backbone, setup)
-        self.scale, self.fce, self.fce_steps = scale, fce, fce_steps
+        self.scale, self.summed_cosines, self.fce, self.fce_steps = scale, summed_cosines, fce, fce_steps
         self.has_learned_head = fce
         if fce:
             self.support_lstm = nn.LSTM(setup.features, setup.features, batch_first=True, bidirectional=True)
@@ -42,9 +50,13 @@ class MatchingNet(EmbeddingMethod):
         if self.fce:
             support = self._support_in_context(support)
             query = self._query_in_context(query, support)
-        attention = (self.scale * cosines(query, support)).softmax(-1)
-        probabilities = attention @ episode.membership().to(attention.dtype)
-        return probabilities.clamp_min(torch.finfo(attention.dtype).tiny).log()
+        likeness = self.scale * cosines(query, support)
+        membership = episode.membership().to(likeness.dtype)
+        if self.summed_cosines:
+            weights = balancing_weights(episode.support_labels, episode.way)[:, None]
+            return among_present((weights * likeness) @ membership, episode)
+        probabilities = likeness.softmax(-1) @ membership
+        return probabilities.clamp_min(torch.finfo(likeness.dtype).tiny).log()
 
     def _support_in_context(self, support: Tensor) -> Tensor:
         forwards, backwards = self.support_lstm(support)[0].chunk(2, dim=-1)

@@ -8,7 +8,7 @@ from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import SGD, Parameters, adapt, map_tasks, trainable
 from fewshot.methods.once import solved_once
-from fewshot.methods.optimization.learner import linear_head
+from fewshot.methods.optimization.learner import HeadStart, linear_head
 
 
 class ANIL(EmbeddingMethod):
@@ -18,7 +18,7 @@ class ANIL(EmbeddingMethod):
     and the outer gradient reaches it through the features of the queries and of the support set.
 
     Departures: batch norm uses its running statistics at test, so the method is not transductive. The inner loss
-    is a mean, and `zero_head` starts the head at zero, as in `MAML`.
+    is a mean, as in `MAML`.
     """
 
     has_learned_head = True
@@ -33,12 +33,17 @@ class ANIL(EmbeddingMethod):
         test_inner_steps: Natural | None = None,
         inner_lr: Positive = 0.05,
         zero_head: bool = False,
+        head_start: HeadStart = "torch",
     ) -> None:
         super().__init__(backbone, setup)
         self.fixed_way = setup.way
-        self.head = linear_head(setup, zero_head)
+        self.head = linear_head(setup, zero_head, head_start)
+        self.zero_head = zero_head
         self.inner_steps, self.rule = inner_steps, SGD(inner_lr)
         self.test_steps: int = inner_steps if test_inner_steps is None else test_inner_steps
+
+    def idle_options(self) -> dict[str, str]:
+        return {"head_start": "method.zero_head is set"} if self.zero_head else {}
 
     def classify(self, episode: Episode) -> Tensor:
         steps = range(self.inner_steps if self.training else self.test_steps)

@@ -79,6 +79,10 @@ class Learner(NormalisedInEachTask):
         super().__init__(backbone, setup, transductive)
         self.fixed_way = setup.way
         self.head = linear_head(setup, zero_head, start)
+        self.zero_head = zero_head
+
+    def idle_options(self) -> dict[str, str]:
+        return {"head_start": "method.zero_head is set"} if self.zero_head else {}
 
     def support_set(self, support: Tensor, labels: Tensor) -> SupportSet:
         return support, labels, balancing_weights(labels, self.head.out_features)

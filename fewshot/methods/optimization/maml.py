@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -25,9 +26,10 @@ class MAML(Learner):
     `transductive=true` normalises the queries by their own batch statistics, as the authors' code does. With
     `false` they are normalised by the support set's, in training too, and do not see each other.
 
-    Two options are from MAML++ (Antoniou, Edwards and Storkey 2019, arXiv 1810.09502). `learned_rates` learns a
-    rate for each weight tensor and step; further steps at test repeat the last. `step_losses` scores the queries
-    after every step, with weights that start equal and pass to the last step over `step_losses_fade` of training.
+    Three options are from MAML++ (Antoniou, Edwards and Storkey 2019, arXiv 1810.09502). `learned_rates` learns a
+    rate for each weight tensor and step, and `step_norms` batch norm's scale and shift for each step; further steps
+    at test repeat the last. `step_losses` scores the queries after every step, with weights that start equal and
+    pass to the last step over `step_losses_fade` of training.
 
     The inner loss is the mean over the support set, where the authors' code has `way` times that, so their rate
     of 0.4 at 5 ways is `inner_lr=2`. Their batch norm learns no scale, which is `norm_scales=false`. Their head
@@ -52,6 +54,7 @@ class MAML(Learner):
         head_start: HeadStart = "torch",
         norm_scales: bool = True,
         learned_rates: bool = False,
+        step_norms: bool = False,
         step_losses: bool = False,
         step_losses_fade: Positive = 0.15,
     ) -> None:
@@ -61,19 +64,21 @@ class MAML(Learner):
         self.inner_steps = inner_steps
         self.test_steps: int = inner_steps if test_inner_steps is None else test_inner_steps
         self.inner_lr, self.inner_clip, self.first_order = inner_lr, inner_clip, first_order
-        self.learned_rates, self.zero_head = learned_rates, zero_head
+        self.learned_rates = learned_rates
         self.step_losses, self.fade = step_losses and inner_steps > 1, step_losses_fade
         if learned_rates:
             self.rates = nn.Parameter(torch.full((max(inner_steps, 1), len(self.outside_norms())), inner_lr))
             self.test_options = tuple(name for name in self.test_options if name != "inner_lr")
+        # Batch norm's own parameters then stay as they start, and each step learns what to add to them.
+        self.varied_by_step = sorted(self.weights().keys() - self.outside_norms().keys()) if step_norms else []
+        held = [self.get_parameter(name).requires_grad_(False) for name in self.varied_by_step]
+        self.norm_changes = nn.ParameterList(torch.zeros(max(inner_steps, 1), len(each)) for each in held)
         if self.step_losses:
             self.register_buffer("step_weights", torch.full((inner_steps,), 1 / inner_steps), persistent=False)
 
     def idle_options(self) -> dict[str, str]:
         fade = {"step_losses_fade": "it needs method.step_losses, and several inner steps"}
-        return ({} if self.step_losses else fade) | (
-            {"head_start": "method.zero_head is set"} if self.zero_head else {}
-        )
+        return super().idle_options() | ({} if self.step_losses else fade)
 
     def before_training_step(self, progress: float) -> None:
         if self.step_losses:
@@ -81,10 +86,12 @@ class MAML(Learner):
             self.step_weights.fill_(early)[-1] = 1 - early * (self.inner_steps - 1)
 
     def forward(self, episode: Episode) -> Tensor:
+        steps = range(self.inner_steps if self.training else self.test_steps)
+
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
-            steps = [self.support_set(support, labels)] * (self.inner_steps if self.training else self.test_steps)
-            adapted = solved_once("adapted", lambda: self._adapt(self.outside_norms(), steps)[0])
-            return self.query_logits(adapted, support, query)
+            support_set = self.support_set(support, labels)
+            adapted = solved_once("adapted", lambda: self._adapt(self.outside_norms(), support_set, steps)[0])
+            return self.query_logits(adapted | self._norms_at(max(steps, default=0)), support, query)
 
         return map_tasks(solve, episode.support, episode.support_labels, episode.query)
 
@@ -94,17 +101,28 @@ class MAML(Learner):
 
         def solve(support: Tensor, labels: Tensor, query: Tensor, answers: Tensor) -> Tensor:
             parameters, state, losses = self.outside_norms(), None, []
-            for _ in range(self.inner_steps):
-                parameters, state = self._adapt(parameters, [self.support_set(support, labels)], state)
-                losses.append(F.cross_entropy(self.query_logits(parameters, support, query), answers))
+            for step in range(self.inner_steps):
+                parameters, state = self._adapt(parameters, self.support_set(support, labels), [step], state)
+                logits = self.query_logits(parameters | self._norms_at(step), support, query)
+                losses.append(F.cross_entropy(logits, answers))
             return (self.step_weights * torch.stack(losses)).sum()
 
         return map_tasks(solve, episode.support, episode.support_labels, episode.query, query_labels).mean()
 
-    def _adapt(self, parameters: Parameters, batches: list[SupportSet], state: Any = None) -> Update:
+    def _adapt(self, parameters: Parameters, support: SupportSet, steps: Sequence[int], state: Any = None) -> Update:
+        def loss(weights: Parameters, step: int) -> Tensor:
+            return self.support_loss(weights | self._norms_at(step), support)
+
         def rates(step: int) -> Parameters:
             return dict(zip(parameters, self.rates[min(step, len(self.rates) - 1)], strict=True))
 
         rule = LearnedRates(rates) if self.learned_rates else SGD(self.inner_lr)
-        order, clip = not self.first_order, self.inner_clip
-        return adapt(self.support_loss, parameters, batches, rule, state=state, second_order=order, clip=clip)
+        return adapt(
+            loss, parameters, steps, rule, state=state, second_order=not self.first_order, clip=self.inner_clip
+        )
+
+    def _norms_at(self, step: int) -> Parameters:
+        return {
+            name: self.get_parameter(name) + changes[min(step, len(changes) - 1)]
+            for name, changes in zip(self.varied_by_step, self.norm_changes, strict=True)
+        }

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 from typing import Annotated, Any
 
 import torch
@@ -28,6 +29,7 @@ class MetaLSTM(Learner):
     coordinates, reads each one's encoded gradient and the encoded loss; its state is [coordinates, units]. The gate f
     is linear in its output, the weight and the previous f, and i likewise. Gradient and loss count as constants.
     At first sigmoid(f) is near 1 and sigmoid(i) is `inner_lr`, so training begins as plain gradient descent.
+    The authors' code divides the mean loss's gradient by the number of examples once more: `divided_gradient`.
 
     The queries are normalised by the support set's statistics, unless `transductive` is true.
 
@@ -45,11 +47,13 @@ class MetaLSTM(Learner):
         inner_steps: Count = 5,
         inner_lr: Rate = 0.01,
         units: Count = 20,
+        divided_gradient: bool = False,
         transductive: bool = False,
         zero_head: bool = False,
     ) -> None:
         super().__init__(backbone, setup, transductive, zero_head)
         self.test_steps: int = inner_steps
+        self.divided_gradient = divided_gradient
         coordinates = sum(weight.numel() for weight in self.weights().values())
         if coordinates * units * inner_steps > _MOST_STATES:
             raise UsageError(
@@ -68,13 +72,16 @@ class MetaLSTM(Learner):
     def forward(self, episode: Episode) -> Tensor:
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
             steps = [self.support_set(support, labels)] * self.test_steps
-            adapted = solved_once("adapted", lambda: adapt(self.support_loss, self.weights(), steps, self._update)[0])
+            rule = partial(self._update, divisor=len(support) if self.divided_gradient else 1)
+            adapted = solved_once("adapted", lambda: adapt(self.support_loss, self.weights(), steps, rule)[0])
             return self.query_logits(adapted, support, query)
 
         return map_tasks(solve, episode.support, episode.support_labels, episode.query)
 
-    def _update(self, parameters: Parameters, gradients: Parameters, state: Any, loss: Tensor) -> Update:
-        weights, gradient = as_vector(parameters), as_vector(gradients)
+    def _update(
+        self, parameters: Parameters, gradients: Parameters, state: Any, loss: Tensor, divisor: int = 1
+    ) -> Update:
+        weights, gradient = as_vector(parameters), as_vector(gradients) / divisor
         cell, f, i = state or (None, 0, 0)
         encoded_loss = log_and_sign(loss, _P).expand(len(gradient), 2)
         cell = self.cell(torch.cat([encoded_loss, log_and_sign(gradient, _P)], -1), cell)

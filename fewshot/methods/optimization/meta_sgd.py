@@ -16,7 +16,7 @@ class MetaSGD(Learner):
     MAML whose step is weights - rates * gradient, entry by entry. The rates have the weights' shapes, start at
     `inner_lr`, are learned with them, and may turn negative. The logits are [tasks, queries, way].
 
-    Batch norm, `transductive` and `zero_head` are as in `MAML`, with the same departures.
+    Batch norm, `transductive` and `zero_head` are as in `MAML`.
     """
 
     test_options = ("transductive",)

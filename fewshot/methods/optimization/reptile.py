@@ -10,7 +10,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks, minibatches, trainable
 from fewshot.methods.once import solved_once
-from fewshot.methods.optimization.learner import Learner
+from fewshot.methods.optimization.learner import HeadStart, Learner
 
 _QUERIES_AT_ONCE = 16  # bounds the memory of the inductive pass, which repeats the support set for each query
 
@@ -50,8 +50,9 @@ class Reptile(Learner):
         transductive: bool = True,
         inner_reduction: Literal["mean", "sum"] = "mean",
         zero_head: bool = False,
+        head_start: HeadStart = "torch",
     ) -> None:
-        super().__init__(backbone, setup, transductive, zero_head)
+        super().__init__(backbone, setup, transductive, zero_head, head_start)
         self.inner_steps, self.inner_batch, self.test_batch = inner_steps, inner_batch, test_inner_batch
         self.test_steps: int = test_inner_steps
         self.rule, self.reduction = Adam(inner_lr, beta1=0.0), inner_reduction
