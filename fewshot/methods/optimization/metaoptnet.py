@@ -2,11 +2,12 @@ import torch
 from torch import Tensor, nn
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.options import Count, Positive
+from fewshot.config.options import Count, Fraction, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import among_present, balancing_weights
+from fewshot.methods.geometry import among_present
 from fewshot.methods.once import solved_once
+from fewshot.methods.svm import dual_svm
 
 
 class MetaOptNet(EmbeddingMethod):
@@ -16,8 +17,8 @@ class MetaOptNet(EmbeddingMethod):
     tr(A^T (K + I) A) / 2 - tr(A^T Y), where A <= C Y and each row of A, [supports, way], sums to 0. The I is that of
     the authors' code. The logits are a learned scale times X_query X_support^T A.
 
-    Departure: the problem is solved by accelerated projected gradient descent, and the outer gradient goes through
-    those `iterations`. The paper has an interior-point solver, and differentiates its conditions of optimality.
+    As in the paper, an interior-point method finds A, and the outer gradient is that of its conditions of optimality.
+    `label_smoothing` is the share of a query's target that goes to the other classes.
     """
 
     test_options = ("iterations",)
@@ -29,31 +30,24 @@ class MetaOptNet(EmbeddingMethod):
         *,
         inverse_penalty: Positive = 0.1,
         scale: Positive = 1.0,
-        iterations: Count = 50,
+        iterations: Count = 15,
+        label_smoothing: Fraction = 0.0,
     ) -> None:
         super().__init__(backbone, setup)
-        self.inverse_penalty, self.iterations = inverse_penalty, iterations
+        self.inverse_penalty, self.iterations, self.label_smoothing = inverse_penalty, iterations, label_smoothing
         self.scale = nn.Parameter(torch.tensor(float(scale)))
 
     def classify(self, episode: Episode) -> Tensor:
-        weights = solved_once("weights", lambda: episode.support.mT @ self._dual(episode))
+        weights = solved_once("weights", lambda: self._weights(episode))
         return among_present(self.scale * episode.query @ weights, episode)
 
-    def _dual(self, episode: Episode) -> Tensor:
-        support, targets = episode.support, episode.membership().to(episode.support.dtype)
+    def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
+        log_p, present = self(episode).log_softmax(-1), episode.membership().any(1, keepdim=True)
+        own = log_p.gather(2, query_labels[..., None])[..., 0]
+        others = (log_p.where(present, 0).sum(-1) - own) / (present.sum(-1) - 1).clamp_min(1)
+        return -own.lerp(others, self.label_smoothing).mean()
+
+    def _weights(self, episode: Episode) -> Tensor:
+        support = episode.support.double()
         gram = support @ support.mT + torch.eye(support.shape[1], device=support.device)
-        limits = self.inverse_penalty * balancing_weights(episode.support_labels, episode.way)[..., None].to(gram.dtype)
-        rate = 1 / gram.detach().abs().sum(-1, keepdim=True)  # for each row, which keeps a step from overshooting
-        dual = ahead = torch.zeros_like(targets)
-        for step in range(self.iterations):
-            slack = limits * targets - ahead + rate * (gram @ ahead - targets)
-            earlier, dual = dual, limits * targets - _on_simplex(among_present(slack, episode), limits)
-            ahead = dual + step / (step + 3) * (dual - earlier)
-        return dual
-
-
-def _on_simplex(values: Tensor, total: Tensor) -> Tensor:
-    """The nearest rows that are not negative and sum to `total`."""
-    counts = torch.arange(1, values.shape[-1] + 1, device=values.device)
-    thresholds = (values.sort(-1, descending=True).values.cumsum(-1) - total) / counts
-    return (values - thresholds.amax(-1, keepdim=True)).relu()
+        return (support.mT @ dual_svm(gram, episode, self.inverse_penalty, self.iterations)).to(episode.support.dtype)
