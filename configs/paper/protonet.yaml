@@ -9,9 +9,9 @@ recipes:
       - A fixed length takes the place of their early stopping.
     published: {5w1s: 98.8, 5w5s: 99.7, 20w1s: 96.0, 20w5s: 98.9}
     settings:
-      dataset: {split: trainval}
+      dataset: {split: "${fewshot.if_validated:vinyals,trainval}"}
       episode: {train_way: 60, train_query: 5}
-      train: {steps: 20000}
+      train: {steps: 20000, val_every: 0}
       schedule: &halved {name: step, every: 2000, factor: 0.5}
   - &conv4
     dataset: mini_imagenet
