@@ -52,7 +52,7 @@ train:
   val_every: 500            # steps between validations; 0 keeps the last step unvalidated
   val_episodes: 500
   compile: false            # compile the step, which takes minutes once; it pays for MAML
-  cuda_graph: false         # on a GPU, record the step once and replay it
+  cuda_graph: null          # on a GPU, record the step once and replay it; null does, unless the code is your own
   held_out: 0               # never train on this many examples of each training class, or on half of the smallest
   frozen_norm_after: null   # after this share of the steps, batch norm uses its running statistics and keeps them
   checkpoint_seconds: 60    # between saves, besides those after each validation and on a signal
@@ -108,8 +108,9 @@ first_stage: {}             # keys for that run, as in first_stage.train.epochs=
 weights: null               # for eval: the files of another code base's checkpoint of the whole method
 tracker: null               # module.function, which is sent the scalars of a training run
 seed: 0                     # initial weights, training episodes, augmentation
-device: auto                # auto, cpu, cuda or cuda:N
-precision: fp32             # fp32 or bf16
+device: auto                # auto, cpu, cuda, cuda:N or mps
+precision: fp32             # fp32, tf32 or bf16
+deterministic: false        # on a GPU, repeat bit for bit; a CPU always does
 data_dir: null              # null: $FEWSHOT_DATA, else the user's cache folder
 cache_dir: null             # null: $FEWSHOT_CACHE, else the user's cache folder
 run_dir: null               # null: outputs/<readable name>-<fingerprint>

@@ -16,6 +16,7 @@ from fewshot.commands.train import train as train_job
 from fewshot.config.options import user_path
 from fewshot.config.overrides import value_of
 from fewshot.data.episode import Episode
+from fewshot.engine.arithmetic import arithmetic
 from fewshot.errors import UsageError
 from fewshot.experiment import Experiment
 from fewshot.inference.loading import load_models
@@ -57,7 +58,7 @@ def load(
     config_dir: AnyPath | None = None,
 ) -> Method:
     """The run's method with its best weights, in evaluation mode. It needs none of the run's data."""
-    with log_to_stderr(), torch.random.fork_rng(devices=[]):
+    with log_to_stderr(), arithmetic(), torch.random.fork_rng(devices=[]):
         [model] = load_models([f"run={run}", *overrides], catalog_of(config_dir), Objects(method, backbone))
     return model.method.eval()
 
@@ -85,7 +86,7 @@ def episodes(
     settings = replace(settings, eval=replace(settings.eval, ways=settings.eval.ways or [episode.way]))
     if episode.shot and not settings.eval.shots:
         settings = replace(settings, eval=replace(settings.eval, shots=[episode.shot]))
-    with log_to_stderr(), torch.random.fork_rng(devices=[]):
+    with log_to_stderr(), arithmetic(), torch.random.fork_rng(devices=[]):
         experiment = Experiment.from_settings(settings, Run(job.run) if job.run else None)
         job.refuse_unused(unused_keys.of_episodes(experiment))
         drawn = experiment.protocol.test_episodes()

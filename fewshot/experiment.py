@@ -21,7 +21,7 @@ from fewshot.data.loader import Loader
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
 from fewshot.engine.base_classes import show_base_classes
 from fewshot.engine.batches import Batches
-from fewshot.engine.devices import pick_device
+from fewshot.engine.devices import pick_device, require_a_gpu_for_each_rank
 from fewshot.engine.scores import Score
 from fewshot.engine.signals import deferred_signals
 from fewshot.engine.trainer import Trainer
@@ -96,6 +96,7 @@ class Experiment:
     def on_all_ranks(job: Job, first_stage: Run | None = None) -> "Experiment":
         settings, run = job.settings, Run(job.run) if job.run else None
         ranks.join(settings.run_dir or job.outputs, use_cuda=settings.device != "cpu" and torch.cuda.is_available())
+        require_a_gpu_for_each_rank(ranks.on_all(lambda: pick_device(settings.device, settings.precision)))
         return ranks.on_all(lambda: Experiment.from_settings(settings, run, first_stage))
 
     def check(self) -> None:
@@ -235,6 +236,7 @@ class Experiment:
             "hardware": provenance.hardware(device),
             "ranks": ranks.count(),
             "precision": settings.precision,
+            "deterministic": settings.deterministic,
             "versions": provenance.versions(),
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "eval_seconds": round(time.monotonic() - started, 1),

@@ -5,6 +5,7 @@ The backbone is built first, as it may decide how the data is decoded. The data 
 
 import hashlib
 from dataclasses import astuple, dataclass
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -198,6 +199,8 @@ def build_model(
 @torch.no_grad()
 def _feature_shape(loaded: LoadedBackbone, as_maps: bool, settings: Settings) -> tuple[int, ...]:
     names, backbone, trial = settings.choices, loaded.backbone.eval(), loaded.modality.trial_inputs()
+    # Models may share a backbone, which the first has then moved.
+    trial = trial.to(next(chain(backbone.parameters(), backbone.buffers()), trial).device)
     try:
         features = (backbone.feature_map if as_maps else backbone)(trial)
     except NotImplementedError:

@@ -120,6 +120,5 @@ def _collectively(operation: Callable[..., Any], *arguments: Any) -> None:
     try:
         operation(*arguments)
     except RuntimeError as error:
-        raise RunError(
-            f"Rank {rank()} lost touch with another, whose own output should say why: {str(error).splitlines()[0]}"
-        ) from error
+        # NCCL gives its reason last.
+        raise RunError(f"Rank {rank()} lost touch with another, whose own output may say why:\n{error}") from error

@@ -11,10 +11,10 @@ from hypothesis import HealthCheck, settings
 from omegaconf import OmegaConf
 
 import fewshot
+from check_gpu.stand_ins import save_networks
 from fewshot.cli import main
 from fewshot.config.catalog import CONFIG_DIR
 from fewshot.engine.allocator import reuse_freed_memory
-from tests.backbones.made_up import save_networks
 from tests.mishaps import CONFIG
 from tests.processes import Outcome
 from tests.support import ROOT, TINY, tiny_command

@@ -68,7 +68,9 @@ METHOD_TABLE = {
     "baseline": Needs(FEW_EPOCHS),
     "baseline_pp": Needs(FEW_EPOCHS),
     "conservative": Needs(FEW_STEPS),
-    "covamnet": Needs(image_size=32, variants=("unit_length=query_channels dropout=0.5 class_batches=true",)),  # a covariance needs several positions
+    "covamnet": Needs(
+        image_size=32, variants=("unit_length=query_channels dropout=0.5 class_batches=true",)
+    ),  # a covariance needs several positions
     "dann": Needs(steps_to_learn=200),
     "devise": Needs(steps_to_learn=200),
     "finetune": Needs(variants=("classifier=cosine", "entropy=1", f"tune_backbone=true {FEW_EPOCHS}")),
@@ -83,7 +85,8 @@ METHOD_TABLE = {
     "mtl": Needs(FEW_STEPS),
     "multitask": Needs(FEW_EPOCHS),
     "progressive": Needs(FEW_STEPS, steps_to_learn=200, only_images=True, only_conv_blocks=True),
-    "dn4": Needs(variants=("class_batches=true",)), "relation": Needs(steps_to_learn=200, variants=("transductive=true class_map=sum small_start=true",)),
+    "dn4": Needs(variants=("class_batches=true",)),
+    "relation": Needs(steps_to_learn=200, variants=("transductive=true class_map=sum small_start=true",)),
     "reptile": Needs(f"{FEW_STEPS} test_inner_steps=3", variants=("transductive=false",)),
     "setfit": Needs("rounds=1 inner_lr=1e-3", learns_when_brief=True),
     "self_taught": Needs(steps_to_learn=200, only_images=True),

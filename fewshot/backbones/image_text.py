@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from fewshot import weights
 from fewshot.backbones.base import Backbone
-from fewshot.backbones.transformer import PLAIN, quietly
+from fewshot.backbones.transformer import PLAIN, PLAIN_WEIGHTS, quietly
 from fewshot.data.preprocessing import Filter, Preprocessing
 from fewshot.errors import UsageError
 
@@ -91,6 +91,6 @@ def _pretrained(name: str) -> Any:
     from transformers import AutoModel
 
     with quietly(), weights.loading(name):
-        model, told = AutoModel.from_pretrained(name, output_loading_info=True, **PLAIN)
+        model, told = AutoModel.from_pretrained(name, **PLAIN_WEIGHTS)
     weights.require_all_loaded(name, told["missing_keys"], told["unexpected_keys"])
     return model

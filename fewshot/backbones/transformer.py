@@ -16,11 +16,12 @@ from fewshot.backbones.base import TextBackbone
 from fewshot.backbones.published_encoder import published_encoder
 from fewshot.backbones.tokenizer import from_json
 from fewshot.config.options import Bound
+from fewshot.data.batching import kind_of
 from fewshot.data.text.encoder import EncoderRecord, Pooling
 from fewshot.data.text.sentences import MASK, UNKNOWN, Sentence, tidy
 
 TokenCount = Annotated[int, Bound(lambda count: count >= 8, "at least 8")]
-_TOKENS_AT_ONCE = {"cpu": (2**8, 2**11), "cuda": (2**13, 2**15)}  # the fewest worth a pass of their own, and the most
+_TOKENS_AT_ONCE = {"cpu": (2**8, 2**11), "gpu": (2**13, 2**15)}  # the fewest worth a pass of their own, and the most
 _LEAST_FILLED = 0.75
 _USUAL_POSITIONS = 512
 _MOST_SPECIAL_TOKENS = 8
@@ -28,6 +29,8 @@ _MOST_CHARACTERS_A_TOKEN = 100
 _OF_ATTENTION = re.compile(r"attention|attn|sa_layer_norm")
 # Plain attention has a second derivative, and keeps a config from naming a kernel to download.
 PLAIN: dict[str, Any] = {"attn_implementation": "eager", "dtype": torch.float32, "trust_remote_code": False}
+# On a GPU, transformers would otherwise fetch kernels from the hub, and run them.
+PLAIN_WEIGHTS: dict[str, Any] = PLAIN | {"use_kernels": False, "output_loading_info": True}
 
 
 class Transformer(TextBackbone):
@@ -61,9 +64,7 @@ class Transformer(TextBackbone):
         from transformers import AutoModel
 
         with quietly(), weights.loading(self.pretrained):
-            network, told = AutoModel.from_pretrained(
-                self.pretrained, config=self._config, output_loading_info=True, **PLAIN
-            )
+            network, told = AutoModel.from_pretrained(self.pretrained, config=self._config, **PLAIN_WEIGHTS)
         missing, unused = (
             [name for name in told[kind] if "pooler" not in name] for kind in ("missing_keys", "unexpected_keys")
         )
@@ -97,7 +98,7 @@ class Transformer(TextBackbone):
         if torch.compiler.is_compiling():  # an exported graph cannot depend on the lengths
             return self._pooled(*inputs.unbind(1))
         lengths, order = (inputs[:, 1] > 0).sum(-1).sort(descending=True, stable=True)
-        groups = _groups(lengths.tolist(), *_TOKENS_AT_ONCE[inputs.device.type])
+        groups = _groups(lengths.tolist(), *_TOKENS_AT_ONCE[kind_of(inputs.device)])
         features = [self._pooled(*inputs[order[group], :, :length].unbind(1)) for group, length in groups]
         return torch.cat(features)[order.argsort()]
 

@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import torch
+
 from fewshot import unused_keys
 from fewshot.config.job import Job
+from fewshot.engine.arithmetic import arithmetic
 from fewshot.experiment import Experiment
 from fewshot.own_code import require_trusted_sampler
 from fewshot.runs.results import Results
@@ -11,6 +14,11 @@ from fewshot.runs.run import Run
 
 
 def evaluate(job: Job) -> Results:
+    with arithmetic(job.settings), torch.inference_mode(False):
+        return _evaluate(job)
+
+
+def _evaluate(job: Job) -> Results:
     if not job.run:  # nothing is trained, so nor is a recipe's first stage
         job = replace(job, settings=replace(job.settings, pretrain=None))
     require_trusted_sampler(job)

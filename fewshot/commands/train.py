@@ -3,10 +3,13 @@
 import time
 from pathlib import Path
 
+import torch
+
 from fewshot import unused_keys
 from fewshot.config.component import backbone_use
 from fewshot.config.first_stage import first_stage_of, in_the_first_stage
 from fewshot.config.job import Job
+from fewshot.engine.arithmetic import arithmetic
 from fewshot.errors import RunInUse, UsageError
 from fewshot.experiment import Experiment, load_backbone_and_data
 from fewshot.logs import log
@@ -21,6 +24,11 @@ _SECONDS_BETWEEN_TRIES = 5
 
 
 def train(job: Job) -> Results:
+    with arithmetic(job.settings), torch.inference_mode(False):  # which also turns gradients on
+        return _train(job)
+
+
+def _train(job: Job) -> Results:
     experiment = Experiment.on_all_ranks(job)
     job.refuse_unused(unused_keys.in_training(experiment))
     if not (first_stage := first_stage_of(job)):
@@ -29,7 +37,7 @@ def train(job: Job) -> Results:
     if backbone_use(job.settings.backbone).init_from:
         raise UsageError("pretrain= and backbone.init_from both name weights to start from. Leave one out.")
     experiment.check()  # not only after hours of pretraining
-    with in_the_first_stage():
+    with in_the_first_stage(), arithmetic(first_stage.settings):
         pretraining = Experiment.on_all_ranks(first_stage)
         first_stage.refuse_unused(unused_keys.in_training(pretraining))
         log.info("%s", plan_of([pretraining, experiment]))

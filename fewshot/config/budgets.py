@@ -18,6 +18,7 @@ _NO_CHANGE = {
     "episode.shot",
     "train.compile",
     "precision",
+    "deterministic",
 } - {*("weights", "backbone.weights", "eval.episodes_from", "first_stage")}
 _NO_CHANGE |= {f"eval.{key}" for key in ("ways", "shots", "episodes", "split", "seed", "per_query", "protocol")}
 _MOST_IN_A_SMOKE_RUN = {

@@ -70,7 +70,7 @@ class TrainSettings:
     val_episodes: AtLeastTwo
     checkpoint_seconds: NonNegative
     compile: bool = False
-    cuda_graph: bool = False
+    cuda_graph: bool | None = None
     held_out: Natural = 0
     epochs: Count | None = None
     frozen_norm_after: Fraction | None = None
@@ -177,12 +177,13 @@ class Settings:
     eval: EvalSettings
     seed: Natural
     device: str
-    precision: Literal["fp32", "bf16"]
+    precision: Literal["fp32", "tf32", "bf16"]
     data_dir: Path
     cache_dir: Path
     run_dir: Path | None
     restart: bool
     overwrite: bool = False
+    deterministic: bool = False
     source: dict[str, Any] | None = None  # as `dataset`
     class_vectors: ClassVectorSettings = ClassVectorSettings()
     pretrain: str | None = None

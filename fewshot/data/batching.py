@@ -1,7 +1,7 @@
 """How much work goes through a method at once, for each modality.
 
-On a CPU, batching pays only while the activations stay in cache; on a GPU it pays until memory runs out. The
-sizes depend on the work and the kind of device alone, never on free memory, so a rerun computes the same sums.
+On a CPU, batching pays only while the activations stay in cache; on a GPU it pays until the card is busy. These sizes
+depend on the work and the kind of device alone. `engine/room.py` lowers them where memory is short.
 """
 
 import math
@@ -16,14 +16,18 @@ from torch import Tensor
 from fewshot.errors import UsageError
 
 # Input values in a chunk.
-_INPUT_BUDGET = {"cpu": 2**19, "cuda": 2**23}
+_INPUT_BUDGET = {"cpu": 2**19, "gpu": 2**23}
 # A compiled step costs little to start, so on a CPU its chunks can be small enough to stay in cache.
-_COMPILED_INPUT_BUDGET = {"cpu": 2**17, "cuda": 2**23}
-_FEATURE_BUDGET = {"cpu": 2**22, "cuda": 2**26}
-_EMBEDDING_BUDGET = {"cpu": 2**16, "cuda": 2**22}
-_SENTENCES_TO_EMBED = {"cpu": 256, "cuda": 1024}
+_COMPILED_INPUT_BUDGET = {"cpu": 2**17, "gpu": 2**23}
+_FEATURE_BUDGET = {"cpu": 2**22, "gpu": 2**26}
+_EMBEDDING_BUDGET = {"cpu": 2**16, "gpu": 2**22}
+_SENTENCES_TO_EMBED = {"cpu": 256, "gpu": 1024}
 # Each task of a gradient method holds its own copy of the weights.
-_MOST_TASKS = {"cpu": 32, "cuda": 64}
+_MOST_TASKS = {"cpu": 32, "gpu": 64}
+
+
+def kind_of(device: torch.device) -> str:
+    return "cpu" if device.type == "cpu" else "gpu"
 
 
 class Batching(ABC):
@@ -58,12 +62,12 @@ class FixedShape(Batching):
 
     def tasks_per_chunk(self, examples: int, compiled: bool = False) -> int:
         budget = _COMPILED_INPUT_BUDGET if compiled else _INPUT_BUDGET
-        fitting = budget[self.device.type] // (examples * math.prod(self.example_shape))
+        fitting = budget[kind_of(self.device)] // (examples * math.prod(self.example_shape))
         # A power of two divides the usual numbers of tasks, so a compiled step needs one program.
-        return min(2 ** int(math.log2(max(1, fitting))), _MOST_TASKS[self.device.type])
+        return min(2 ** int(math.log2(max(1, fitting))), _MOST_TASKS[kind_of(self.device)])
 
     def examples_to_embed(self) -> int:
-        return max(4, _EMBEDDING_BUDGET[self.device.type] // math.prod(self.example_shape))
+        return max(4, _EMBEDDING_BUDGET[kind_of(self.device)] // math.prod(self.example_shape))
 
     def filled(self, examples: np.ndarray, size: int) -> np.ndarray:
         return np.resize(examples, size)  # kernels, and so rounding, may change with the batch size
@@ -85,7 +89,7 @@ class VariableLength(Batching):
         return 1  # see `can_be_mapped`
 
     def examples_to_embed(self) -> int:
-        return _SENTENCES_TO_EMBED[self.device.type]
+        return _SENTENCES_TO_EMBED[kind_of(self.device)]
 
     def filled(self, examples: np.ndarray, size: int) -> np.ndarray:
         return examples  # their rounding changes with their lengths anyway
@@ -101,7 +105,7 @@ def can_be_mapped(per_task: Tensor) -> bool:
 
 def tasks_of_features(examples: int, values_per_example: int, device: torch.device) -> int:
     # Methods compare examples in pairs, which takes more room than the features once the task is large.
-    return max(1, _FEATURE_BUDGET[device.type] // (examples * max(values_per_example, examples // 4)))
+    return max(1, _FEATURE_BUDGET[kind_of(device)] // (examples * max(values_per_example, examples // 4)))
 
 
 def chunked(indices: range, size: int) -> list[range]:

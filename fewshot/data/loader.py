@@ -85,7 +85,7 @@ class Loader(ABC):
         return PlacedDraw(split, draw.way, draw.among, tensors)
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+        return torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda")
 
 
 class ImageLoader(Loader):

@@ -12,6 +12,8 @@ from fewshot.data.randomness import Indices, Keys, key_for, permutation, spawn, 
 from fewshot.data.split import Split
 from fewshot.hashing import fingerprint
 
+_BY_TASK = ("examples", "labels", "keys", "classes")
+
 
 @dataclass(frozen=True)
 class Draw:
@@ -33,6 +35,9 @@ class Draw:
     def query(self) -> Indices:
         return self.labelled[:, self.supports :]
 
+    def of_tasks(self, tasks: slice) -> "Draw":
+        return replace(self, **{name: getattr(self, name)[tasks] for name in _BY_TASK})
+
     def with_first_queries(self, count: int) -> "Draw":
         labelled = min(self.supports + count, self.labels.shape[1])
         kept = np.r_[:labelled, self.labels.shape[1] : self.examples.shape[1]]
@@ -40,8 +45,7 @@ class Draw:
 
     @staticmethod
     def stacked(draws: Sequence["Draw"]) -> "Draw":
-        names = ("examples", "labels", "keys", "classes")
-        arrays: dict[str, Any] = {name: np.vstack([getattr(draw, name) for draw in draws]) for name in names}
+        arrays: dict[str, Any] = {name: np.vstack([getattr(draw, name) for draw in draws]) for name in _BY_TASK}
         return replace(draws[0], **arrays)
 
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from fewshot import ranks
+from fewshot.backbones.task_norm import BatchNorm
 from fewshot.config.schema import BALANCED, Settings
 from fewshot.data.batching import chunked
 from fewshot.data.episode import Episode
@@ -19,7 +20,8 @@ from fewshot.data.mixture import Mixture
 from fewshot.data.randomness import Indices
 from fewshot.data.sampling import Draw, EpisodeSpec, draw_batch, draw_episodes
 from fewshot.data.split import Split
-from fewshot.errors import UsageError
+from fewshot.engine.room import Room
+from fewshot.errors import UsageError, is_out_of_memory
 from fewshot.logs import log
 from fewshot.methods.base import Method
 
@@ -102,7 +104,7 @@ class Batches:
         """The device's half of one of those steps: the chunks that `of_step` gives."""
         own, *target = placed
         tasks = range(self.settings.train.tasks_per_step if self.shape else 1)
-        for chunk in self._chunked(tasks, self.shape) if self.shape else [tasks]:
+        for chunk in chunked(tasks, self._largest_chunk(self.shape)) if self.shape else [tasks]:
             yield *self._built([own.tasks(chunk), *target], size), len(chunk) / len(tasks)
 
     def _chunks(self, step: int, size: int | None) -> Iterator[Chunk]:
@@ -119,13 +121,35 @@ class Batches:
         if not self.loader.can_shrink_to(size):
             return False
         try:
-            with torch.random.fork_rng([self.loader.device] if self.loader.device.type == "cuda" else []):
-                for episode, labels, _ in islice(self._chunks(0, size), 1):
-                    deepcopy(self.method).train().loss(episode, labels)
-        except (RuntimeError, AssertionError, ValueError):
+            self._try_one_task(deepcopy(self.method), size)
+        except (RuntimeError, AssertionError, ValueError) as error:
+            if is_out_of_memory(error):
+                raise
             log.info("The network cannot take images of %d px (augment.sizes), so they keep their size.", size)
             return False
         return True
+
+    def _try_one_task(self, copy: Method, size: int | None = None) -> None:
+        drawn = self._tasks(0, self.shape, most=1) if self.shape else self._plain_batch(0)
+        with torch.random.fork_rng([self.loader.device] if self.loader.device.type == "cuda" else []):
+            for split, draw, _ in islice(drawn, 1):
+                placed = [self._place(split, draw), *self._placed_target(range(1))]
+                copy.train().loss(*self._built(placed, size)).backward()
+
+    def halves_chunks_for(self, error: Exception) -> bool:
+        """Whether the step is worth another try after this error, with smaller chunks."""
+        if not self.shape or not is_out_of_memory(error) or self._largest_chunk(self.shape) == 1 or not self._room:
+            return False
+        return self._room.halves_for(error, self._largest_chunk(self.shape))
+
+    @cached_property
+    def _room(self) -> Room | None:
+        """None where the chunk is part of the method: batch norm's batch, or the tasks that leave a state behind."""
+        copy, room = deepcopy(self.method).train(), Room(self.loader.device)
+        if self.settings.train.tasks_per_chunk or any(isinstance(m, BatchNorm) and m.training for m in copy.modules()):
+            return None
+        self._try_one_task(copy) if room.is_measured else room.measured(partial(self._try_one_task, copy))
+        return room if all(map(torch.equal, copy.buffers(), self.method.buffers())) else None
 
     def _place(self, split: Split, draw: Draw) -> PlacedDraw:
         return self.loader.place(split, draw, self.settings.augment)
@@ -156,21 +180,22 @@ class Batches:
         else:
             yield self.split, self._examples(range(step, step + 1)), len(places) / size
 
-    def _tasks(self, step: int, shape: EpisodeSpec) -> Iterator[tuple[Split, Draw, float]]:
+    def _tasks(self, step: int, shape: EpisodeSpec, most: int | None = None) -> Iterator[tuple[Split, Draw, float]]:
         train, seed = self.settings.train, self.settings.seed
         tasks = range(step * train.tasks_per_step, (step + 1) * train.tasks_per_step)
         if self.mixture:  # one at a time, as they differ in way
             yield from ((*self.mixture.task(shape, seed, index), 1 / len(tasks)) for index in ranks.share_of(tasks))
             return
-        for chunk in self._chunked(ranks.share_of(tasks), shape):
+        for chunk in chunked(ranks.share_of(tasks), most or self._largest_chunk(shape)):
             yield self.split, self._episodes(shape, chunk), len(chunk) / len(tasks)
 
-    def _chunked(self, tasks: range, shape: EpisodeSpec) -> list[range]:
-        if not shape.has_one_shape:
-            return chunked(tasks, 1)
+    def _largest_chunk(self, shape: EpisodeSpec) -> int:
         train = self.settings.train
-        suitable = self.loader.batching.tasks_per_chunk(shape.examples, train.compile)
-        return chunked(tasks, train.tasks_per_chunk or suitable)
+        if self.mixture or not shape.has_one_shape:
+            return 1
+        suitable = train.tasks_per_chunk or self.loader.batching.tasks_per_chunk(shape.examples, train.compile)
+        size = min(suitable, train.tasks_per_step)
+        return min(size, self._room.most_tasks) if size > 1 and self._room else size
 
     def _episodes(self, shape: EpisodeSpec, tasks: range) -> Draw:
         split, numbers = self._trained

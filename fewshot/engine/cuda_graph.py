@@ -8,10 +8,12 @@ addresses and not values, so whatever changes from step to step must be copied i
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor
 
+from fewshot.config.component import object_name
 from fewshot.config.schema import Settings
 from fewshot.data.loader import PlacedDraw
 from fewshot.engine.batches import Batches
@@ -24,12 +26,16 @@ _MOST_STEPS_AHEAD, _MOST_BYTES_AHEAD = 256, 2**26
 
 
 def step_for(method: Method, batches: Batches, settings: Settings) -> Step:
-    if not settings.train.cuda_graph:
+    is_on_cuda, asked = batches.loader.device.type == "cuda", settings.train.cuda_graph
+    # Python runs only while a step is recorded, which other code than ours may not expect.
+    is_ours = all(type(part).__module__.startswith(("fewshot.", "torch.nn.")) for part in method.modules())
+    if asked is False or not (asked or (is_on_cuda and is_ours and not object_name(settings.backbone))):
         return Step(method, batches, settings)
     if not batches.are_alike:
-        log.info("The step runs without a CUDA graph, which needs one rank, and batches of one shape.")
+        if asked:
+            log.info("The step runs without a CUDA graph, which needs one rank, and batches of one shape.")
         return Step(method, batches, settings)
-    return (GraphedStep if batches.loader.device.type == "cuda" else StaticStep)(method, batches, settings)
+    return (GraphedStep if is_on_cuda else StaticStep)(method, batches, settings)
 
 
 class StaticStep(Step):
@@ -63,7 +69,7 @@ class StaticStep(Step):
 
     def _run(self, number: int) -> Tensor:
         set_rate(self.optimizer, self._rate)
-        return self.update(self.batches.of_placed(self._buffers, self.batches.image_size(number)))
+        return self.update(partial(self.batches.of_placed, self._buffers, self.batches.image_size(number)))
 
 
 class GraphedStep(StaticStep):

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from fewshot.data.randomness import Indices
 from fewshot.data.sampling import Draw, EpisodeSpec, draw_episodes
 from fewshot.data.split import Split
 from fewshot.engine.progress import Progress
+from fewshot.engine.room import Room
 from fewshot.engine.scores import EpisodeScore, Tally, chunks_of
 from fewshot.engine.signals import stop_if_asked
 from fewshot.hashing import DIGITS
@@ -29,6 +31,9 @@ class _Inputs:
 
     def tasks_per_chunk(self, spec: EpisodeSpec) -> int:
         return self.loader.batching.tasks_per_chunk(spec.examples)
+
+    def prepare(self, draw: Draw) -> None:
+        pass
 
     def logits_and_labels(self, draw: Draw) -> tuple[Tensor, Tensor]:
         episode, labels = self.loader.episode(self.split, draw)
@@ -49,8 +54,11 @@ class EmbeddedOnce:
         values = max(self.table[0].numel(), self.method.values_per_example)
         return tasks_of_features(spec.examples, values, self.loader.device)
 
-    def episode(self, draw: Draw) -> tuple[Episode, Tensor]:
+    def prepare(self, draw: Draw) -> None:
         self._embed(np.unique(draw.examples[~self.known[draw.examples]]))
+
+    def episode(self, draw: Draw) -> tuple[Episode, Tensor]:
+        self.prepare(draw)
         return self.loader.assembled(self.split, draw, self.table[self.loader.tensor(draw.examples)])
 
     def logits_and_labels(self, draw: Draw) -> tuple[Tensor, Tensor]:
@@ -111,14 +119,22 @@ def score(
     all_chunks = chunks_of(spec, episodes, lambda: tasks_per_chunk or solver.tasks_per_chunk(spec))
 
     def solve_own_chunks() -> None:
+        room = Room(solver.loader.device)
         with Progress(f"{split.name} {spec}", "episode", episodes) as progress:
             for number, chunk in enumerate(all_chunks):
                 stop_if_asked()
                 draw = draw_episodes(split, spec, seed, chunk)
                 drawn.update(np.hstack([draw.labelled, draw.labels]).astype("<i8").tobytes())
                 if number % ranks.count() == ranks.rank():
-                    tally.add(chunk, draw, *solver.logits_and_labels(draw))
+                    solver.prepare(draw)
+                    for part, solved in room.in_parts(range(len(chunk)), partial(_solved, solver, draw)):
+                        tally.add(chunk[part.start : part.stop], *solved)
                 progress.reach(chunk.stop)
 
     ranks.on_all(solve_own_chunks)
     return tally.over_ranks(seed, spec.episodes_id(drawn.hexdigest()[:DIGITS], episodes))
+
+
+def _solved(solver: _Inputs | EmbeddedOnce, draw: Draw, tasks: range) -> tuple[Draw, Tensor, Tensor]:
+    part = draw.of_tasks(slice(tasks.start, tasks.stop))
+    return part, *solver.logits_and_labels(part)

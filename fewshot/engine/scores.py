@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -102,10 +103,9 @@ class Tally:
         self._split, self._spec, self._loader, self._answers_of = split, spec, loader, answers_of
         self._queries = torch.zeros(episodes, dtype=torch.int64)
         self._kept: dict[int, tuple[Tensor, Tensor]] = {}  # answers and confidences, by their chunk's first episode
-        with loader.device:
-            self._correct = torch.zeros(episodes, dtype=torch.int64)
-            self._by_class = torch.zeros(2 * len(split.classes), dtype=torch.int64)
-            self._undefined, self._calibration = torch.zeros((), dtype=torch.int64), no_sums()
+        counts = partial(torch.zeros, dtype=torch.int64, device=loader.device)
+        self._correct, self._by_class = counts(episodes), counts(2 * len(split.classes))
+        self._undefined, self._calibration = counts(()), no_sums(loader.device)
 
     def add(self, chunk: range, draw: Draw, logits: Tensor, labels: Tensor) -> None:
         answers, here = logits.argmax(-1), slice(chunk.start, chunk.stop)

@@ -1,6 +1,6 @@
 """One update of the weights: the step's batches, their gradients, and the optimiser."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -47,7 +47,7 @@ class Step:
         self.prepare(number)
         seed_torch("step", self.settings.seed, number, *([] if ranks.is_first() else [ranks.rank()]))
         set_rate(self.optimizer, self.rate_at(number))
-        return self.update(self.batches.of_step(number))
+        return self.update(partial(self.batches.of_step, number))
 
     def prepare(self, number: int) -> None:
         self.method.train().before_training_step(number / self.settings.train.steps)
@@ -62,8 +62,7 @@ class Step:
         train = self.settings.train
         return self.settings.optimizer.lr * rate_factor(self.settings.schedule, number, train.steps, train.epochs)
 
-    def update(self, chunks: Iterable[Chunk]) -> Tensor:
-        self.optimizer.zero_grad()
+    def update(self, chunks: Callable[[], Iterable[Chunk]]) -> Tensor:
         loss = over_ranks(self.method, partial(self._own_part, chunks))
         clip_gradients(self.trained, self.settings.optimizer)
         self.optimizer.step()
@@ -76,9 +75,15 @@ class Step:
         # The groups stay this step's own: they say how the optimiser runs, and a run may move to another device.
         self.optimizer.load_state_dict(stored | {"param_groups": self.optimizer.state_dict()["param_groups"]})
 
-    def _own_part(self, chunks: Iterable[Chunk]) -> tuple[Tensor, float]:
-        loss, own_share = torch.zeros((), device=self.batches.loader.device), 0.0
-        # Backward chunk by chunk, so that memory is bounded by the chunk and not by the step.
-        for episode, labels, share in chunks:
-            loss, own_share = loss + self.backward(self.method, episode, labels, share), own_share + share
-        return loss, own_share
+    def _own_part(self, chunks: Callable[[], Iterable[Chunk]]) -> tuple[Tensor, float]:
+        while True:
+            self.optimizer.zero_grad()
+            loss, own_share = torch.zeros((), device=self.batches.loader.device), 0.0
+            try:
+                # Backward chunk by chunk, so that memory is bounded by the chunk and not by the step.
+                for episode, labels, share in chunks():
+                    loss, own_share = loss + self.backward(self.method, episode, labels, share), own_share + share
+                return loss, own_share
+            except (RuntimeError, MemoryError) as error:
+                if not self.batches.halves_chunks_for(error):
+                    raise

@@ -25,7 +25,7 @@ def sees_other_queries(method: Method, episode: Episode) -> bool:
     def logits_among(queries: Tensor) -> Tensor:
         with torch.random.fork_rng([query.device] if query.is_cuda else []):
             torch.manual_seed(0)
-            logits = method(replace(episode.of_tasks(slice(1)), query=queries))[:, :kept].double()
+            logits = method(replace(episode.of_tasks(slice(1)), query=queries))[:, :kept].cpu().double()
         return logits.log_softmax(-1).clamp_min(-1e6)
 
     steps, precision = method.test_steps, method.backbone.precision

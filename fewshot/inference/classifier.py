@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from fewshot.data.batching import chunked
 from fewshot.data.episode import Episode
+from fewshot.engine.arithmetic import arithmetic
 from fewshot.engine.scores import is_undefined
 from fewshot.errors import RunError, UsageError
 from fewshot.inference.confidence import Confidence, Rank, Sigmoids, Softmax, rejection_threshold
@@ -139,7 +140,8 @@ class Classifier(nn.Module):
         support = self.support.encoded[places] if self.support.examples else query[:0]
         episode = Episode(support[None], self._labels[places][None], query[None], len(self.classes), self.class_vectors)
         solve: Any = self.method.classify if self.encoder.embeds else self.method
-        return solve(episode)[0]
+        with arithmetic(self.encoder.model.settings):
+            return solve(episode)[0]
 
     def _checked(self, logits: Tensor) -> Tensor:
         if is_undefined(logits):

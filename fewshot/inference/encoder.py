@@ -14,6 +14,7 @@ from torch import Tensor
 
 from fewshot.data.batching import chunked
 from fewshot.data.decode import require_readable
+from fewshot.engine.arithmetic import arithmetic
 from fewshot.engine.progress import Progress
 from fewshot.errors import UsageError
 from fewshot.methods.base import EmbeddingMethod
@@ -39,7 +40,8 @@ class Encoder:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         embed: Any = self.method.embed if self.embeds else self.method.backbone
-        return embed(inputs) if self.gives_features else inputs
+        with arithmetic(self.model.settings):
+            return embed(inputs) if self.gives_features else inputs
 
     def with_reader(self, reader: Reader) -> Self:
         twin = copy(self)

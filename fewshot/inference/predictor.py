@@ -12,6 +12,7 @@ from fewshot.data.decode import require_readable
 from fewshot.data.given import Images, Support
 from fewshot.data.table.base import Answers
 from fewshot.data.table.frame import Frame
+from fewshot.engine.arithmetic import arithmetic
 from fewshot.errors import UsageError
 from fewshot.inference.classifier import Classifier, Prediction
 from fewshot.inference.encoder import Encoder
@@ -28,6 +29,7 @@ from fewshot.modalities.reader import Example, opened
 class Predictor:
     """`fit` and `predict` as an object. It takes the commands' overrides, and chooses what they do not name."""
 
+    @arithmetic()
     def __init__(
         self,
         *overrides: str,
@@ -44,6 +46,7 @@ class Predictor:
         """What `save` or `fewshot fit` wrote. The further arguments are those of the constructor."""
         return cls(f"model={quoted(str(file))}", *overrides, **objects)
 
+    @arithmetic()
     def fit(self, support: Support | Sequence[str]) -> Self:
         """Take a folder with a folder for each class, a table, or {class name: inputs}, in place of earlier examples.
 
@@ -52,11 +55,13 @@ class Predictor:
         self._classifier, self._candidates = self._fitting.fit(support)
         return self._after_warnings()
 
+    @arithmetic()
     def add(self, support: Support) -> Self:
         """Take further examples, of old classes or new ones. An input that is known already gets its new label."""
         self._classifier, self._candidates = with_more(self._fitted(), [support]), ()
         return self._after_warnings()
 
+    @arithmetic()
     def predict(self, images: Images) -> list[Prediction]:
         """In the order of `images`: paths of files or folders, PIL images, or tensors as [channels, height, width].
 
@@ -64,6 +69,7 @@ class Predictor:
         """
         return self._answers(self._examples(self._fitted().encoder, images))
 
+    @arithmetic()
     def fill(self, frame: Any) -> Any:
         """A copy of a DataFrame, with its empty labels filled in and a column `confidence` after its own."""
         if not isinstance(table := opened(frame), Frame):
@@ -73,6 +79,7 @@ class Predictor:
         cells: dict[int, list[str | float]] = {line: [answer.label, answer.confidence] for line, answer in answers}
         return table.filled_copy(rows.header, Answers(rows.label_column, ["confidence"], cells))
 
+    @arithmetic()
     def to_label(self, inputs: Images, count: int) -> list[int]:
         """The places of the inputs that are most worth labelling: uncertain, and unlike each other."""
         queries, worth = self._examples(self._fitted().encoder, inputs), WorthLabelling(self._fitted(), count)
@@ -80,14 +87,17 @@ class Predictor:
             worth.add(query, answer)
         return [place for place, _ in worth.chosen()]
 
+    @arithmetic()
     def mislabelled(self) -> list[tuple[str, str, str]]:
         """Each support example that is probably mislabelled: the input, its label, and the likelier one."""
         return list(probably_mislabelled(self._fitted()))
 
+    @arithmetic()
     def summary(self) -> str:
         """What `fewshot fit` prints."""
         return "\n".join(summary(self._fitted(), self._candidates))
 
+    @arithmetic()
     def leave_one_out(self) -> float | None:
         """The accuracy on support examples that are held out in turn; None where no class has two."""
         scored = self._fitted().held_out
@@ -97,11 +107,13 @@ class Predictor:
         make_room(path := user_path(file), overwrite, key="file")
         write_classifier(self._fitted(), path, overwrite)
 
+    @arithmetic()
     def embed(self, inputs: Images) -> Tensor:
         """[inputs, features], on the CPU. It needs no support set."""
         encoder = self._encoder(given := opened(inputs))
         return encoder.features(self._examples(encoder, given)).flatten(1).cpu()
 
+    @arithmetic()
     def similarity(self, left: Images, right: Images) -> Tensor:
         """For each pair, the probability of one class. It is calibrated on the pairs of the support set."""
         encoder = self._encoder(left := opened(left))

@@ -11,6 +11,7 @@ from fewshot.config.options import user_path
 from fewshot.config.overrides import flag_of, key_of, value_of
 from fewshot.config.schema import Settings
 from fewshot.engine.allocator import reuse_freed_memory
+from fewshot.engine.arithmetic import arithmetic
 from fewshot.errors import UsageError, did_you_mean
 from fewshot.inference import options
 from fewshot.logs import log_to_stderr
@@ -87,5 +88,5 @@ def make_room(
 @contextmanager
 def working() -> Iterator[None]:
     reuse_freed_memory()
-    with log_to_stderr(), explaining_lack_of_memory(_TAKES_MEMORY):
+    with log_to_stderr(), arithmetic(), explaining_lack_of_memory(_TAKES_MEMORY):
         yield

@@ -47,7 +47,7 @@ class Playing(Protocol):
             ranks.on_all(stop_if_asked)
             episode, _ = self.loader.episode(split, draw_episodes(split, self._spec, seed, chunk))
             seed_torch("rewards", name, seed, chunk.start)
-            parts.append(episode.support.gather(1, self.method.eval()(episode)[:, None])[:, 0].double().mean(1).cpu())
+            parts.append(episode.support.gather(1, self.method.eval()(episode)[:, None])[:, 0].cpu().double().mean(1))
         measure = "reward per pull"
         condition: dict[str, Any] = {"task": measure, "metric": measure, "way": self._spec.way, "shot": 0}
         condition["query"] = episode.support.shape[-1]

@@ -20,7 +20,7 @@ class Clustering(FurtherTest):
     measures = ("clustering NMI",)
 
     def measure(self, episode: Episode, labels: Tensor, numbers: range, split: Split) -> Tensor:
-        points = F.normalize(torch.cat([episode.support, episode.query], 1).flatten(2), dim=-1).double().cpu().numpy()
+        points = F.normalize(torch.cat([episode.support, episode.query], 1).flatten(2), dim=-1).cpu().double().numpy()
         tasks = zip(points, torch.cat([episode.support_labels, labels], 1).cpu().numpy(), numbers, strict=True)
         return torch.tensor(
             [[mutual_information(clusters(own, episode.way, seed), truth)] for own, truth, seed in tasks]

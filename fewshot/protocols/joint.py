@@ -63,7 +63,7 @@ class Joint(FurtherTest):
         )
         among_base = logits[:, labels.shape[1] :, episode.way :].argmax(-1) == of_base
         among_all = logits.argmax(-1) == torch.cat([labels, episode.way + of_base], 1)
-        return torch.stack([among_base.double().mean(1), among_all.double().mean(1)], 1)
+        return torch.stack([right.cpu().double().mean(1) for right in (among_base, among_all)], 1)
 
     @cached_property
     def _base(self) -> dict[str, Tensor]:

@@ -12,9 +12,10 @@ from benchmarks.side import Work
 Maker = Callable[[Sequence[str]], Work]
 
 _PLAIN = (
-    "episode.train_way=null episode.train_shot=null episode.train_query=null augment.affine=0 train.steps=1000000 "
-    "augment.crop=0 augment.flip=false augment.jitter=0 augment.zoom=0 augment.sizes=null pretrain=null "
-    "optimizer.name=adam optimizer.lr=1e-3 optimizer.weight_decay=0 schedule.name=constant schedule.warmup=0"
+    "budget=short pretrain=null train.steps=1000000 episode.train_way=null episode.train_shot=null "
+    "episode.train_query=null augment.affine=0 augment.crop=0 augment.flip=false augment.jitter=0 augment.zoom=0 "
+    "augment.sizes=null optimizer.name=adam optimizer.lr=1e-3 optimizer.weight_decay=0 schedule.name=constant "
+    "schedule.warmup=0"
 )
 _PROTONET = f"method=protonet dataset=omniglot backbone=conv4 {_PLAIN}"
 _MAML = f"method=maml method.zero_head=false method.inner_steps=1 method.inner_lr=0.4 {_PLAIN}"
@@ -30,7 +31,7 @@ _GENERATED = {
     "dataset.train_classes=64",
 }
 _FINETUNE = (
-    "method=finetune dataset=omniglot eval.episodes=600 "
+    "budget=short method=finetune dataset=omniglot eval.episodes=600 "
     "method.classifier=cosine method.inner_epochs=200 method.inner_lr=1e-4"  # EasyFSL's defaults
 )
 PROTONET_TESTING = f"{_PROTONET} eval.episodes=10000"

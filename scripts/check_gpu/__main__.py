@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from check_gpu import checks
+from check_gpu import checks, commands
 from fewshot.config.catalog import Catalog
 from fewshot.engine.devices import pick_device
 from fewshot.errors import UsageError
@@ -27,14 +27,24 @@ _MOST_WORKERS, _SECONDS_A_CHECK = 8, 240
 
 
 def checks_for(device: str, methods: list[str]) -> dict[str, Check]:
-    precisions = ["fp32"] if device == "cpu" else ["fp32", "bf16"]  # most CPUs emulate bf16, very slowly
+    precisions = ["fp32"] if device == "cpu" else ["fp32", "tf32", "bf16"]  # most CPUs emulate bf16, very slowly
     return {
         "a run resumes": partial(checks.run_resumes, device),
         **{f"a run learns in {each}": partial(checks.run_learns, device, f"precision={each}") for each in precisions},
         "Muon, on growing images": partial(checks.graph_agrees, device, "optimizer.name=muon", "augment.sizes=[16,32]"),
         "SGD, with clipping": partial(checks.graph_agrees, device, "optimizer.name=sgd", "optimizer.clip_norm=1"),
         "a step that cannot be recorded": partial(checks.unrecordable_step_runs, device),
+        **({} if device == "cpu" else _on_a_card(device)),
     } | {f"method={method}": partial(checks.method_agrees, device, method) for method in methods}
+
+
+def _on_a_card(device: str) -> dict[str, Check]:
+    """The test suite has its own form of these for a CPU."""
+    return {
+        "two ranks": partial(checks.two_ranks, device),
+        "chunks fit the memory": partial(checks.chunks_fit, device),
+        **{name: partial(commands.agrees_with_the_cpu, name, device) for name in commands.SCENES},
+    }
 
 
 def outcomes_of(all_checks: dict[str, Check], workers: int) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Each check returns what it measured, or raises. They run on generated characters, and so need no data."""
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stderr
@@ -16,6 +18,7 @@ import fewshot
 from benchmarks.ours import experiment_of, settings_of, step_of
 from fewshot.data.episode import Episode
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
+from fewshot.engine.arithmetic import arithmetic
 from fewshot.engine.cuda_graph import GraphedStep
 from fewshot.engine.trainer import Trainer
 from fewshot.experiment import Experiment
@@ -32,7 +35,7 @@ _AUGMENTED = ("augment.affine=0.1", "augment.jitter=0.1", "augment.flip=true", "
 
 def quietly(check: Callable[[], str]) -> str:
     torch.set_num_threads(1)
-    with redirect_stderr(StringIO()):
+    with redirect_stderr(StringIO()), arithmetic():
         return check()
 
 
@@ -46,21 +49,22 @@ def method_agrees(device: str, method: str) -> str:
 
 
 def graph_agrees(device: str, *words: str, is_recordable: bool = True) -> str:
-    """In how six steps move the weights."""
+    """In how six steps move the weights. With deterministic=true, a second recording moves them exactly alike."""
     moves = []
-    for graph in (False, True):
-        step = step_of(
-            _experiment(*_AUGMENTED, *words, "train.steps=6", f"device={device}", f"train.cuda_graph={graph}")
-        )
-        start = _joined(step.trained.values())
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+    for graph in (False, True, True):
+        more = ("train.steps=6", "deterministic=true", f"device={device}", f"train.cuda_graph={graph}")
+        experiment = _experiment(*_AUGMENTED, *words, *more)
+        with arithmetic(experiment.settings):
+            step = step_of(experiment)
+            start = _joined(step.trained.values())
             losses = torch.stack([step(number) for number in range(6)])
         _require(bool(losses.isfinite().all()), "the loss is not finite")
         moves.append(_joined(step.trained.values()) - start)
     is_replayed = isinstance(step, GraphedStep) and step.is_replayed
     _require(device == "cpu" or is_replayed == is_recordable, f"the step was {'' if is_replayed else 'not '}recorded")
     # Adam's first steps are the signs of the gradients, so rounding turns round the few that are near zero.
-    _require((gap := _gap(*moves)) < 0.1, f"the two kinds of step differ by {gap:.0e}")
+    _require(moves[1].equal(moves[2]), "deterministic=true does not repeat itself")
+    _require((gap := _gap(*moves[:2])) < 0.1, f"the two kinds of step differ by {gap:.0e}")
     return f"{'replayed' if is_replayed else 'unrecorded'} steps within {gap:.0e}"
 
 
@@ -84,7 +88,8 @@ def run_resumes(device: str) -> str:
         return take_step(trainer)
 
     words = (*_SMALL, *_AUGMENTED, f"device={device}", "train.steps=40", "train.val_every=10", "train.val_episodes=4")
-    with tempfile.TemporaryDirectory() as folder, torch.backends.cudnn.flags(enabled=True, deterministic=True):
+    with tempfile.TemporaryDirectory() as folder:
+        words += ("deterministic=true",)
         fewshot.train(*words, f"run_dir={folder}/unbroken")
         try:
             with patch.object(Trainer, "take_step", until_step_25):
@@ -92,10 +97,9 @@ def run_resumes(device: str) -> str:
         except KeyboardInterrupt:
             fewshot.train(*words, f"run_dir={folder}/broken")
         _require("Resuming at step 20" in Path(folder, "broken/log.txt").read_text(), "it did not resume")
-        weights = (torch.load(f"{folder}/{run}/checkpoints/last.pt")["weights"] for run in ("broken", "unbroken"))
-        gap = _gap(*(_joined(each.values()) for each in weights))
-    _require(gap < 1e-4, f"the resumed run's weights differ by {gap:.0e}")
-    return f"weights within {gap:.0e}"
+        gap = _gap(_last_weights(f"{folder}/broken"), _last_weights(f"{folder}/unbroken"))
+    _require(gap == 0, f"the resumed run's weights differ by {gap:.0e}")
+    return "bit for bit"
 
 
 def run_learns(device: str, *words: str) -> str:
@@ -104,6 +108,44 @@ def run_learns(device: str, *words: str) -> str:
         accuracy = fewshot.train(*_SMALL, *words, f"device={device}", *more)["results"][0]["accuracy"]
     _require(accuracy > 0.6, f"its accuracy is only {accuracy:.0%}")
     return f"5-way 1-shot accuracy {accuracy:.0%}"
+
+
+def chunks_fit(device: str) -> str:
+    """With a small share of the card, a step whose usual chunk is too large still gives the same gradient."""
+    words = ("method=maml", "backbone=conv4", "backbone.width=64", "method.inner_steps=3", "method.inner_lr=0.01")
+    words += ("train.tasks_per_step=32", "episode.train_query=10", "train.cuda_graph=false", f"device={device}")
+    gradients, peaks = [], []
+    try:
+        for _ in range(2):
+            step = step_of(_experiment(*words, "method.zero_head=false"))
+            step(0)
+            gradients.append(_joined(each.grad for each in step.trained.values() if each.grad is not None))
+            peaks.append(torch.cuda.max_memory_allocated())
+            del step
+            torch.cuda.empty_cache()
+            torch.cuda.set_per_process_memory_fraction(peaks[0] / 2 / torch.cuda.mem_get_info()[1])
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    _require((gap := _gap(*gradients)) < 1e-2, f"the gradients differ by {gap:.0e}")
+    return f"in {peaks[1] / 2**20:,.0f} MiB in place of {peaks[0] / 2**20:,.0f}, gradients within {gap:.0e}"
+
+
+def two_ranks(device: str) -> str:
+    """They train as one rank does or, with a single card, are refused."""
+    words = (*_SMALL, "method=maml", "train.steps=3", "train.tasks_per_step=4", "optimizer.name=sgd")
+    words += (f"device={device.partition(':')[0]}",)
+    start = "-m torch.distributed.run --standalone --local-addr=127.0.0.1 --nproc-per-node=2 -m fewshot train"
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, *start.split(), *words, f"run_dir={folder}/two"]
+        ended = subprocess.run(command, capture_output=True, text=True)
+        if device != "cpu" and torch.cuda.device_count() == 1:
+            _require("would share one GPU" in ended.stderr, f"they were not refused: {ended.stderr[-300:]}")
+            return "refused, as there is one card"
+        _require(ended.returncode == 0, ended.stderr[-300:])
+        fewshot.train(*words, f"run_dir={folder}/one")
+        gap = _gap(_last_weights(f"{folder}/two"), _last_weights(f"{folder}/one"))
+    _require(gap < 1e-4, f"the weights differ from one rank's by {gap:.0e}")
+    return f"weights within {gap:.0e} of one rank's"
 
 
 def _experiment(*words: str) -> Experiment:
@@ -129,6 +171,10 @@ def _in_float64(experiment: Experiment) -> dict[str, Tensor]:
 def _doubled(episode: Episode) -> Episode:
     parts: dict[str, Any] = {name: each for name, each in vars(episode).items() if torch.is_tensor(each)}
     return replace(episode, **{name: each.double() for name, each in parts.items() if each.is_floating_point()})
+
+
+def _last_weights(run: str) -> Tensor:
+    return _joined(torch.load(f"{run}/checkpoints/last.pt")["weights"].values())
 
 
 def _joined(tensors: Iterable[Tensor]) -> Tensor:

@@ -16,10 +16,10 @@ from safetensors.torch import load_file, save_file
 from torch.nn import functional as F
 
 import fewshot
+from check_gpu.stand_ins import MODELS
 from fewshot.backbones.dinov2 import DINOv2
 from fewshot.backbones.timm_model import Timm, saw_imagenet
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
-from tests.backbones.made_up import MODELS
 from tests.support import (
     DESCRIBED,
     METHODS,

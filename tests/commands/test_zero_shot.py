@@ -6,11 +6,12 @@ import pytest
 from PIL import Image
 
 import fewshot
+from check_gpu.stand_ins import TOPICS, save_encoder
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
 from fewshot.data.text.sentences import Sentence
 from fewshot.stats import ci95, harmonic_mean_by_member
 from tests.support import SMALL_DATA, coloured_classes, csv_rows, experiment_of
-from tests.text.made_up import TOPICS, labelled, save_encoder, save_table
+from tests.text.made_up import labelled, save_table
 
 NAMES = [f"class_{letter}" for letter in "abcdefghijklmnopqrstuvwx"]
 

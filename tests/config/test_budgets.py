@@ -116,7 +116,9 @@ def test_each_milestone_may_have_a_factor_and_the_rate_a_floor(refused):
 
 def test_epochs_become_steps_of_the_training_split(refused):
     words = [word for word in TINY if word != "train.steps=6"]
-    results = fewshot.train(*words, "method=prototypes", "train.epochs=2", "train.batch_size=200", "eval.checkpoint=last")
+    results = fewshot.train(
+        *words, "method=prototypes", "train.epochs=2", "train.batch_size=200", "eval.checkpoint=last"
+    )
     assert results["step"] == 5  # twice 24 classes of 20
     assert "Leave one out" in refused("train", *TINY, "method=prototypes", "train.epochs=2")
     assert "trains on episodes" in refused("train", *words, "train.epochs=2")

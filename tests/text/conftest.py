@@ -1,6 +1,7 @@
 import pytest
 
-from tests.text.made_up import TOPICS, labelled, save_corpus, save_encoder, save_table, save_task
+from check_gpu.stand_ins import TOPICS, save_encoder
+from tests.text.made_up import labelled, save_corpus, save_table, save_task
 
 
 @pytest.fixture(scope="session")

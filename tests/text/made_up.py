@@ -1,41 +1,13 @@
-"""A small encoder with random weights, and made-up sentences in each of the text formats."""
+"""Made-up sentences in each of the text formats."""
 
 import csv
 import json
 import random
-import string
 from pathlib import Path
 
-import torch
+from check_gpu.stand_ins import sentences_on
 
-FILLERS = ["the", "one", "was", "very", "near", "of", "it", "by"]
-TOPICS = [first + second for first in ("ka", "lo", "mu", "ni", "pe") for second in ("bar", "dex", "fum", "gol", "zip")]
 WORDS = [first + second + third for first in "bcdfg" for second in "aeiu" for third in ("rk", "lt", "mp")]
-
-
-def save_encoder(folder, kind="bert"):
-    """The topics are single tokens. Any other word falls into several."""
-    from transformers import AutoConfig, AutoModel, BertTokenizer
-
-    pieces = [*string.ascii_letters, *(f"##{letter}" for letter in string.ascii_lowercase), *".,"]
-    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *FILLERS, *TOPICS, *pieces]
-    BertTokenizer({token: number for number, token in enumerate(vocabulary)}, do_lower_case=False).save_pretrained(
-        folder
-    )
-    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 80}
-    inner = {"hidden_dim" if kind == "distilbert" else "intermediate_size": 32}
-    torch.manual_seed(0)
-    config = AutoConfig.for_model(kind, vocab_size=len(vocabulary), pad_token_id=0, **sizes, **inner)
-    AutoModel.from_config(config).save_pretrained(folder)
-    return folder
-
-
-def sentences_on(topic, count, seed=0):
-    chance, made = random.Random(f"{topic} {seed}"), {}
-    while len(made) < count:
-        words = [topic] * 3 + chance.choices(FILLERS, k=chance.randint(2, 5))
-        made[" ".join(chance.sample(words, len(words)))] = None
-    return list(made)
 
 
 def save_table(path, rows, head=("text", "label"), **dialect):

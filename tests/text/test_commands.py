@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import fewshot
+from check_gpu.stand_ins import TOPICS, sentences_on
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
 from fewshot.methods.inner_loop import adapt
 from tests.support import (
@@ -23,7 +24,7 @@ from tests.support import (
     experiment_of,
     settings_of,
 )
-from tests.text.made_up import TOPICS, labelled, save_table, sentences_on
+from tests.text.made_up import labelled, save_table
 
 
 @pytest.mark.parametrize("name", sorted(FOR_IMAGES))

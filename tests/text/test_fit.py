@@ -12,10 +12,11 @@ import pytest
 from openpyxl.styles import Font
 
 import fewshot
+from check_gpu.stand_ins import TOPICS, save_encoder, sentences_on
 from fewshot.backbones.transformer import Transformer
 from tests.inference.serving import labels_from_the_example
 from tests.support import csv_rows
-from tests.text.made_up import TOPICS, labelled, save_encoder, save_table, sentences_on
+from tests.text.made_up import labelled, save_table
 
 A, B, C = TOPICS[:3]
 MEAN = "backbone.pooling=mean"

@@ -9,11 +9,12 @@ import pytest
 import torch
 
 import fewshot
+from check_gpu.stand_ins import TOPICS
 from fewshot.data.sampling import EpisodeSpec
 from fewshot.data.text.leopard import Leopard
 from fewshot.data.text.sentences import Sentence
 from tests.support import csv_rows, experiment_of
-from tests.text.made_up import TOPICS, labelled, save_table, save_task
+from tests.text.made_up import labelled, save_table, save_task
 
 SHORT = ("train.steps=2", "train.val_every=2")
 

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 import fewshot
+from check_gpu.stand_ins import TOPICS
 from tests.support import csv_rows, experiment_of, settings_of
-from tests.text.made_up import TOPICS, labelled, save_table
+from tests.text.made_up import labelled, save_table
 
 SUPPORT = {topic: [topic] for topic in TOPICS[:2]}
 

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from check_gpu.stand_ins import TOPICS
 from fewshot.data.table import read_columns
 from fewshot.data.text.sentences import Columns
 from fewshot.data.text.table import Banking77, TextTable
-from tests.text.made_up import TOPICS, labelled, save_table
+from tests.text.made_up import labelled, save_table
 
 LABELS = ["NA", "007", "7", "1.10", "None", "null", "true", "é"]
 ROWS = [(f'{label}: a "b", c;\nd {number}', label) for label in LABELS for number in range(3)]

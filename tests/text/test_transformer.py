@@ -6,12 +6,12 @@ import pytest
 import torch
 
 import fewshot
+from check_gpu.stand_ins import TOPICS, save_encoder, sentences_on
 from fewshot.backbones import transformer
 from fewshot.backbones.transformer import Transformer
 from fewshot.data.text.sentences import Sentence
 from tests.processes import finish, start
 from tests.support import TINY
-from tests.text.made_up import TOPICS, save_encoder, sentences_on
 
 TEXTS = ["kabar", *sentences_on("lodex", 9), "the " * 30]
 

@@ -13,6 +13,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
+from fewshot.methods.geometry import widened
 from fewshot.methods.inner_loop import Adam, Parameters, Update, adapt, trainable
 from fewshot.methods.logistic import logistic_regression
 from fewshot.methods.once import solved_once
@@ -91,7 +92,8 @@ class SetFit(Pretrained):
 def pairs_of(labels: Tensor, rounds: int) -> Tensor:
     """[2 * rounds * examples, 2] places in `labels`, shuffled. A class's only example is paired with itself."""
     examples, generator = len(labels), torch.Generator().manual_seed(0)
-    alike, apart = torch.rand(2, rounds, examples, generator=generator, dtype=torch.float64).to(labels.device)
+    chances = torch.rand(2, rounds, examples, generator=generator, dtype=torch.float64)
+    alike, apart = chances.clamp_max(1 - 1e-6).to(widened(labels.new_zeros((), dtype=torch.float32)))
     # In the order of the labels, a class is the places from `first` to `first + size`.
     order, places = labels.argsort(stable=True), torch.arange(examples, device=labels.device)
     first, size = (labels[order, None] > labels).sum(1), (labels[order, None] == labels).sum(1)

@@ -7,7 +7,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
-from fewshot.methods.geometry import among_present, best_of_each_class
+from fewshot.methods.geometry import among_present, best_of_each_class, widened
 from fewshot.methods.metric.descriptors import DescriptorMethod
 from fewshot.methods.query_groups import in_query_groups
 
@@ -43,7 +43,7 @@ class DN4(DescriptorMethod):
         candidates = cosines.topk(self.neighbours, dim=2, sorted=False).values.flatten(1, 2).mT
         labels = episode.support_labels.repeat_interleave(self.neighbours, dim=1)
         # Cosines span less than 4, so this sorts them class by class, the nearest first.
-        order = (4 * labels[:, None] - candidates.detach().double()).argsort(-1)
+        order = (4 * labels[:, None] - widened(candidates.detach())).argsort(-1)
         counts = self.neighbours * episode.membership().sum(1)
         firsts = (counts.cumsum(1) - counts)[..., None] + torch.arange(self.neighbours, device=counts.device)
         places = firsts.flatten(1).clamp_max(labels.shape[1] - 1)[:, None].expand(-1, order.shape[1], -1)

@@ -5,7 +5,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import among_present
+from fewshot.methods.geometry import among_present, widened
 from fewshot.methods.once import solved_once
 from fewshot.methods.svm import dual_svm
 
@@ -48,6 +48,6 @@ class MetaOptNet(EmbeddingMethod):
         return -own.lerp(others, self.label_smoothing).mean()
 
     def _weights(self, episode: Episode) -> Tensor:
-        support = episode.support.double()
+        support = widened(episode.support)
         gram = support @ support.mT + torch.eye(support.shape[1], device=support.device)
         return (support.mT @ dual_svm(gram, episode, self.inverse_penalty, self.iterations)).to(episode.support.dtype)

@@ -1,0 +1,69 @@
+"""How torch computes within a job, whatever the calling program has set for itself."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+
+from fewshot.config.schema import Settings
+from fewshot.errors import RunError
+
+_BACKENDS: Any = torch.backends
+_ON_A_CPU = (_BACKENDS.mkldnn.matmul, _BACKENDS.mkldnn.conv, _BACKENDS.mkldnn.rnn)
+_ON_A_GPU = (_BACKENDS.cuda.matmul, _BACKENDS.cudnn.conv, _BACKENDS.cudnn.rnn)
+
+
+@contextmanager
+def arithmetic(settings: Settings | None = None) -> Iterator[None]:
+    """True float32, unless the settings ask for TF32. Afterwards, all is as the caller had it."""
+    with ExitStack() as restored:
+        for kind in ("cpu", "cuda", "mps"):
+            restored.callback(torch.set_autocast_enabled, kind, torch.is_autocast_enabled(kind))
+            torch.set_autocast_enabled(kind, False)
+        restored.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        if torch.get_default_device().type != "cpu":
+            restored.enter_context(torch.device("cpu"))
+        restored.enter_context(_float32(as_tf32=bool(settings and settings.precision == "tf32")))
+        if settings and settings.deterministic:
+            restored.enter_context(_deterministic())
+        yield
+
+
+@contextmanager
+def _float32(as_tf32: bool) -> Iterator[None]:
+    """torch has two sets of switches for this, and raises if they are at odds. Only the newer can always be read."""
+    before = {each: each.fp32_precision for each in (*_ON_A_CPU, *_ON_A_GPU)}
+
+    def set_to(precisions: dict[Any, str]) -> None:
+        products = "high" if precisions[_BACKENDS.cuda.matmul] == "tf32" else "highest"
+        torch.set_float32_matmul_precision("medium" if precisions[_BACKENDS.mkldnn.matmul] == "bf16" else products)
+        _BACKENDS.cudnn.allow_tf32 = precisions[_BACKENDS.cudnn.conv] == "tf32"
+        for each, precision in precisions.items():
+            each.fp32_precision = precision
+
+    set_to(dict.fromkeys(_ON_A_CPU, "ieee") | dict.fromkeys(_ON_A_GPU, "tf32" if as_tf32 else "ieee"))
+    try:
+        yield
+    finally:
+        set_to(before)
+
+
+@contextmanager
+def _deterministic() -> Iterator[None]:
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS asks for it
+    mode, benchmark = torch.get_deterministic_debug_mode(), _BACKENDS.cudnn.benchmark
+    torch.set_deterministic_debug_mode("error")
+    _BACKENDS.cudnn.benchmark = False
+    try:
+        yield
+    except RuntimeError as error:
+        operation, found, _ = str(error).partition(" does not have a deterministic implementation")
+        if not found:
+            raise
+        raise RunError(f"torch cannot repeat {operation} exactly on this device. Leave deterministic out.") from error
+    finally:
+        torch.set_deterministic_debug_mode(mode)
+        _BACKENDS.cudnn.benchmark = benchmark
