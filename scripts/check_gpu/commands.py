@@ -102,8 +102,9 @@ def _text(on: str) -> Iterator[float]:
     data = f"dataset=text_table dataset.root=texts.csv {encoder} episode.query=2 eval.episodes=4 eval.shots=[1]"
     yield from _tested(f"eval method=protonet backbone.frozen=true {data} {on}", "frozen")
     small = "train.tasks_per_step=1 episode.train_shot=2 episode.train_query=2"
-    for method in ("protonet", "leopard"):  # dropout differs between devices
-        yield len([*_tested(f"train method={method} {data} {_BRIEF} {small} {on}", method)])
+    inner_loop = "method=maml method.inner_steps=1 method.test_inner_steps=1"
+    for folder, method in enumerate(("method=protonet", inner_loop)):  # dropout differs between devices
+        yield len([*_tested(f"train {method} {data} {_BRIEF} {small} {on}", f"run{folder}")])
 
 
 SCENES: dict[str, Callable[[str], Iterator[float]]] = {
