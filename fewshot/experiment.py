@@ -27,6 +27,7 @@ from fewshot.engine.signals import deferred_signals
 from fewshot.engine.trainer import Trainer
 from fewshot.engine.transduction import sees_other_queries
 from fewshot.errors import UsageError
+from fewshot.foreign.checkpoint import with_keys_of_its_checkpoint
 from fewshot.hashing import DIGITS
 from fewshot.logs import log
 from fewshot.methods.base import Method
@@ -94,7 +95,7 @@ class Experiment:
 
     @staticmethod
     def on_all_ranks(job: Job, first_stage: Run | None = None) -> "Experiment":
-        settings, run = job.settings, Run(job.run) if job.run else None
+        settings, run = with_keys_of_its_checkpoint(job).settings, Run(job.run) if job.run else None
         ranks.join(settings.run_dir or job.outputs, use_cuda=settings.device != "cpu" and torch.cuda.is_available())
         require_a_gpu_for_each_rank(ranks.on_all(lambda: pick_device(settings.device, settings.precision)))
         return ranks.on_all(lambda: Experiment.from_settings(settings, run, first_stage))
@@ -199,7 +200,7 @@ class Experiment:
         step, started = checkpoint.step if checkpoint else 0, time.monotonic()
         is_undeclared = not self.method.transductive and sees_other_queries(self.method, self.protocol.probe_episode())
         scores = test()
-        untrained = None if step else UNTRAINED if self.model.has_random_weights else self.method.untrained_note
+        untrained = None if step else UNTRAINED if self.model.has_random_weights else self.model.untrained_note
         objects = [group for group in ("method", "backbone") if object_name(getattr(settings, group))]
         results = {
             **vars(settings.choices),
@@ -247,7 +248,7 @@ class Experiment:
 
     def _selection(self, checkpoint: Checkpoint | None) -> dict[str, Any]:
         if checkpoint is None:
-            return {"rule": "untrained", "val_accuracy": None}
+            return {"rule": "given" if self.settings.weights else "untrained", "val_accuracy": None}
         chosen_on_validation = self.settings.eval.checkpoint == "best" and checkpoint.validations
         rule = "best on validation" if chosen_on_validation else "last step"
         return {"rule": rule, "val_accuracy": checkpoint.validations.get(checkpoint.step)}

@@ -4,7 +4,9 @@ The backbone is built first, as it may decide how the data is decoded. The data 
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -13,7 +15,6 @@ from torch import nn
 
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.freezing import freeze
-from fewshot.backbones.state_dict import load_state_dict
 from fewshot.config.component import Component, backbone_use, component, own_options
 from fewshot.config.schema import Settings
 from fewshot.data import cache
@@ -22,8 +23,10 @@ from fewshot.data.loader import Loader
 from fewshot.engine.devices import place
 from fewshot.engine.features import FeatureLoader
 from fewshot.engine.step import seed_torch
-from fewshot.errors import UsageError, is_out_of_memory
+from fewshot.errors import UsageError, first_few, is_out_of_memory
+from fewshot.foreign.checkpoint import ForeignCheckpoint
 from fewshot.hashing import DIGITS, fingerprint
+from fewshot.logs import log
 from fewshot.methods.base import Method, Setup
 from fewshot.modalities import modality_of
 from fewshot.modalities.base import Modality
@@ -32,7 +35,6 @@ from fewshot.runs.code_identity import is_from_outside, source_fingerprint
 from fewshot.runs.data_record import DataRecord
 from fewshot.runs.layout import CONFIG, DATA
 from fewshot.runs.run import Run
-from fewshot.weights import read_state_dict
 
 _STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 _NO_STATISTICS = "The run of backbone.init_from normalises within each task, and keeps no statistics for batch norm."
@@ -65,6 +67,7 @@ class LoadedBackbone:
     weights_id: str | None  # of the weights that were loaded into it
     without_statistics: frozenset[nn.Module]  # batch norms that MAML or Reptile trained
     parent: Run | None = None  # that the weights were just copied from
+    load_head: Callable[[Method], bool] | None = None  # with the rest of `weights=`
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ class Model:
     frozen_features: int | None = None  # their size, where the method can be handed features in place of inputs
     lacks_statistics: bool = False
     parent: Run | None = None
+    has_foreign_head: bool = False  # whether `weights=` had some for the method, beside the backbone's
 
     @property
     def has_random_weights(self) -> bool:
@@ -86,8 +90,12 @@ class Model:
         backbone = self.method.backbone
         return not (backbone.pretrained or self.settings.has_parent) and bool(list(backbone.parameters()))
 
+    @property
+    def untrained_note(self) -> str | None:
+        return None if self.has_foreign_head else self.method.untrained_note
+
     def require_usable_untrained(self, cure: str) -> None:
-        if self.method.has_learned_head:
+        if self.method.has_learned_head and not self.has_foreign_head:
             name = self.settings.choices.method
             raise UsageError(f"method={name} scores with a learned head, which would be untrained. {cure}")
         if self.lacks_statistics:
@@ -138,8 +146,11 @@ def load_backbone(
 
     seed_torch("weights", settings.seed)
     backbone = kind.build(reads.backbone_argument(dataset, record))
-    if use.weights:
-        _load_file(use.weights, backbone, settings, record if run else None)
+    load_head = None
+    if run and record and (use.weights or settings.weights):  # it has its own copy
+        backbone.pretrained = record.pretrained
+    elif foreign := ForeignCheckpoint.named_in(settings):
+        load_head = _load_foreign(foreign, backbone, is_whole=bool(settings.weights))
     elif not earlier and not (kind.given and kind.given.is_built):
         backbone.load_pretrained()
     without_statistics = _copy_weights(parent, backbone) if parent else frozenset()
@@ -150,7 +161,7 @@ def load_backbone(
     modality = reads(backbone, dataset, record)
     if not run:
         modality.apply_keys(settings)
-    return LoadedBackbone(backbone, modality, earlier, loaded_id, without_statistics, parent)
+    return LoadedBackbone(backbone, modality, earlier, loaded_id, without_statistics, parent, load_head)
 
 
 def build_model(
@@ -176,6 +187,7 @@ def build_model(
     method = kind.build(backbone, setup)
     if loaded.parent:
         method.take_over(loaded.parent.checkpoints.load("best").weights)
+    has_foreign_head = bool(loaded.load_head and loaded.load_head(method))
     checkpoint = run.checkpoint(settings.eval.checkpoint) if run else None
     if checkpoint:
         checkpoint.restore(method, built_from=CONFIG)
@@ -189,10 +201,11 @@ def build_model(
         device,
         loaded.earlier,
         checkpoint,
-        loaded.weights_id,
+        weights_id(method) if has_foreign_head else loaded.weights_id,
         frozen_features=setup.features if backbone.lets_features_through else None,
         lacks_statistics=bool(loaded.without_statistics),
         parent=loaded.parent,
+        has_foreign_head=has_foreign_head,
     )
 
 
@@ -225,13 +238,13 @@ def weights_id(module: nn.Module) -> str:
     return digest.hexdigest()[:DIGITS]
 
 
-def _load_file(path: Path, backbone: Backbone, settings: Settings, of_run: DataRecord | None) -> None:
-    """Nothing says what the weights have seen, so results count them as pretrained. A run has its own copy."""
-    if settings.has_parent:
-        raise UsageError("backbone.weights and another run both name weights to start from. Leave one out.")
-    if not of_run:
-        load_state_dict(backbone, read_state_dict(path), str(path))
-    backbone.pretrained = of_run.pretrained if of_run else f"{path.name} ({weights_id(backbone)[:8]})"
+def _load_foreign(foreign: ForeignCheckpoint, backbone: Backbone, is_whole: bool) -> Callable[[Method], bool] | None:
+    """Nothing says what the weights have seen, so results count them as pretrained."""
+    rest = foreign.load_backbone(backbone)
+    backbone.pretrained = f"{foreign} ({weights_id(backbone)[:8]})"
+    if rest and not is_whole:
+        log.warning("The backbone has no place for these weights of %s: %s.", foreign, first_few([*rest], 3))
+    return partial(foreign.load_head, rest=rest) if is_whole else None
 
 
 def _require_same_backbone(run: Run, settings: Settings) -> None:

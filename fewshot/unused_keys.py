@@ -63,7 +63,7 @@ def without_training() -> dict[str, str]:
 
 def on_trained_run() -> dict[str, str]:
     unused = dict.fromkeys(
-        (*_TRAINING, "pretrain", "first_stage*", "seed", "tracker"),
+        (*_TRAINING, "pretrain", "first_stage*", "seed", "tracker", "weights"),
         "the run is trained already (eval.seed picks the episodes)",
     )
     of_training = ("episode.way", "episode.shot", "episode.query", "episode.sampler")

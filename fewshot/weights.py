@@ -111,23 +111,3 @@ def loading(name: str, is_stored: bool = False) -> Iterator[None]:
     except Exception as error:
         cause = f"it has no entry {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:300]
         raise UsageError(f"Cannot load backbone.name={name}: {cause}\n{cure}") from error
-
-
-def read_state_dict(path: Path) -> object:
-    """Tensors and plain values alone, so no code is run."""
-    import torch
-
-    try:
-        if path.suffix == ".safetensors":
-            require_extra("safetensors")
-            from safetensors.torch import load_file
-
-            return load_file(path)
-        return torch.load(path, map_location="cpu", weights_only=True)
-    except (UsageError, MemoryError):
-        raise
-    except Exception as error:  # the type depends on what is wrong
-        cause = error.strerror if isinstance(error, OSError) else "it is damaged, or holds more than tensors"
-        raise UsageError(
-            f"Cannot read backbone.weights={path}: {cause}. It names a file of torch.save(network.state_dict(), FILE)."
-        ) from error

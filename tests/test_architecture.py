@@ -12,7 +12,19 @@ from tests.support import ROOT, TINY
 # A part imports only from those before it.
 LAYERS = [
     *("errors", "hashing", "placement", "logs", "ranks", "compat", "stats", "terminal", "pages", "config", "data"),
-    *("weights", "backbones", "methods", "runs", "report", "engine", "modalities", "model", "protocols", "own_code"),
+    *(
+        "weights",
+        "backbones",
+        "methods",
+        "foreign",
+        "runs",
+        "report",
+        "engine",
+        "modalities",
+        "model",
+        "protocols",
+        "own_code",
+    ),
     *(
         "sizing",
         "experiment",

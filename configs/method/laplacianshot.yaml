@@ -4,3 +4,4 @@ recipes: {of: finetune, except: [text]}
 weight: 0.7               # of the neighbours
 neighbours: 2
 iterations: 20
+rectify: true             # shift the queries, and correct the class means by them

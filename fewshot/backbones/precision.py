@@ -34,6 +34,11 @@ def in_its_precision(method: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return decorated
 
 
+def widened(values: Tensor) -> Tensor:
+    """In float64, except on Apple's GPUs, which have none."""
+    return values if values.device.type == "mps" else values.double()
+
+
 class _CastsUnderVmap(TorchFunctionMode):
     """There autocast does not reach a convolution, and batch norm cannot mix bf16 inputs with fp32 statistics."""
 

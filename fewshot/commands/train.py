@@ -12,6 +12,7 @@ from fewshot.config.job import Job
 from fewshot.engine.arithmetic import arithmetic
 from fewshot.errors import RunInUse, UsageError
 from fewshot.experiment import Experiment, load_backbone_and_data
+from fewshot.foreign.checkpoint import with_keys_of_its_checkpoint
 from fewshot.logs import log
 from fewshot.own_code import code_fingerprints
 from fewshot.plan import plan_of
@@ -29,6 +30,8 @@ def train(job: Job) -> Results:
 
 
 def _train(job: Job) -> Results:
+    if job.settings.weights:
+        raise UsageError("weights= is for testing a whole method. To train from its backbone, use backbone.weights=.")
     experiment = Experiment.on_all_ranks(job)
     job.refuse_unused(unused_keys.in_training(experiment))
     if not (first_stage := first_stage_of(job)):
@@ -62,7 +65,7 @@ def _train_or_wait(experiment: Experiment, outputs: Path) -> Results:
 
 def finished_results(job: Job) -> Results | None:
     """Without building the method, or asking for the device."""
-    parent = None
+    job, parent = with_keys_of_its_checkpoint(job), None
     if first_stage := first_stage_of(job):
         if not (first := finished_results(first_stage)):
             return None

@@ -44,7 +44,7 @@ def job_of(values: dict[str, Any], overridden: frozenset[str], run: str | None, 
         values["restart"] = False  # or a requeued job would never get past its first time limit
     if not run and isinstance(encoder := values["class_vectors"].get("encoder"), str) and user_path(encoder).is_dir():
         values["class_vectors"]["encoder"] = str(user_path(encoder).absolute())
-    if not run and "pretrain" not in overridden and _has_weights(values["backbone"]):
+    if not run and "pretrain" not in overridden and (values.get("weights") or _has_weights(values["backbone"])):
         values["pretrain"] = None  # the recipe's is for a backbone that has none
     values["first_stage"] = values.get("first_stage") or None
     require_within_limits(values)

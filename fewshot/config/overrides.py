@@ -87,6 +87,9 @@ def for_hydra(override: str, *, sweeping: bool) -> str:
         return f"++{override}"
     if key == "source":
         return f"{SOURCE_GROUP}{equals}{value}"
+    if key == "weights" and equals and value != "null" and not value.startswith("["):  # one method's files, no sweep
+        files = [value] if os.path.lexists(value) or _within_quotes(value) is not None else value.split(",")
+        return f"{key}=[{','.join(_as_path(file.strip()) for file in files)}]"
     if key_of(key) not in _PATH_KEYS or not equals:
         return override
     # A comma may also be part of a name on disk.

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from fewshot.methods.geometry import widened
+from fewshot.backbones.precision import widened
 
 _BINS = 15
 _UNIT = 2**24  # sums of whole numbers are the same in any order, and so on any number of ranks

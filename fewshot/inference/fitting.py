@@ -30,7 +30,7 @@ from fewshot.protocols.base import Protocol
 _HEADS = ("prototypes", "kernel_ridge", "logistic")
 _MOST_FOR_A_KERNEL = 4096
 _NAME_A_METHOD = ("run", "experiment", "method")
-_NAME_A_BACKBONE = ("run", "experiment", "recipe", "backbone", "backbone.init_from", "backbone.weights")
+_NAME_A_BACKBONE = ("run", "experiment", "recipe", "backbone", "backbone.init_from", "backbone.weights", "weights")
 _MAY_BE_LISTS = ("backbone", "backbone.name", "method")
 
 

@@ -12,6 +12,7 @@ from fewshot.config.schema import Settings
 from fewshot.data.base import Dataset, SetupFields
 from fewshot.engine.devices import pick_device
 from fewshot.errors import UsageError
+from fewshot.foreign.checkpoint import with_keys_of_its_checkpoint
 from fewshot.library.objects import Objects
 from fewshot.logs import log
 from fewshot.methods.base import Method
@@ -29,6 +30,7 @@ def load_models(overrides: Sequence[str], catalog: Catalog, objects: Objects, he
     if value_of("dataset", overrides) or value_of("source", overrides):
         raise UsageError("predict reads no data set: the support set is its data. Leave dataset= and source= out.")
     jobs = [_job([*overrides, *method], catalog, objects) for method in [[f"method={each}"] for each in heads] or [[]]]
+    jobs = [*map(with_keys_of_its_checkpoint, jobs)]
     settings, run = jobs[0].settings, Run(jobs[0].run) if jobs[0].run else None
     device, protocol = pick_device(settings.device, settings.precision), protocol_of(settings)
     loaded = load_backbone(settings, dataset_of(settings), run)
@@ -69,8 +71,8 @@ def _require_usable(model: Model, protocol: type[Protocol], job: Job) -> None:
             log.warning("The run is not finished.")
         return
     model.require_usable_untrained("Train it first, then pass run=RUN.")
-    if model.method.untrained_note:
-        log.warning("%s", model.method.untrained_note)
+    if model.untrained_note:
+        log.warning("%s", model.untrained_note)
     if model.has_random_weights:
         raise UsageError(
             f"backbone={model.settings.choices.backbone} would have random weights. Pass run=RUN, or leave "

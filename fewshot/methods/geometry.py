@@ -64,8 +64,3 @@ def same_class(episode: Episode, query_labels: Tensor) -> Tensor:
 def _never(logits: Tensor) -> float:
     """Finite, or a product with its probability of 0 would be NaN."""
     return torch.finfo(logits.dtype).min / 2
-
-
-def widened(values: Tensor) -> Tensor:
-    """In float64, except on Apple's GPUs, which have none."""
-    return values if values.device.type == "mps" else values.double()

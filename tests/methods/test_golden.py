@@ -44,11 +44,11 @@ CASES = {
     "dn4": Case({"neighbours": 3}),
     "feat": Case({"dropout": 0, "temperature": 64, "contrast": 1, "contrast_temperature": 16}),
     "frn": Case({}, 1e-6),  # they add 1e-6 to the penalty
-    "laplacianshot": Case({"weight": 0.7}, 5e-5),  # theirs stopped early
+    "laplacianshot": Case({"weight": 0.7, "rectify": False}, 5e-5),  # theirs stopped early
     "maml": Case({"inner_steps": 5, "inner_lr": 0.05, "transductive": True}),
     "matching": Case({"fce": True, "fce_steps": 5, "scale": 100}),
     "meta_baseline": Case(),
-    "metaoptnet": Case({"iterations": 2000}, 1e-6),
+    "metaoptnet": Case({}, 1e-6),
     "mtl": Case({"inner_steps": 100, "inner_lr": 0.01}),
     "proto_maml": Case({"inner_steps": 5, "inner_lr": 0.01}),
     "protonet": Case(),

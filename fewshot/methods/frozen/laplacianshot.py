@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -6,7 +8,9 @@ from fewshot.config.options import Count, Natural, NonNegative
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.frozen.base import Centred
-from fewshot.methods.geometry import among_present, class_means, squared_distances
+from fewshot.methods.geometry import among_present, class_means, cosines, squared_distances
+
+_SHARPNESS = 10  # of the weights in a rectified mean
 
 
 class LaplacianShot(Centred):
@@ -16,11 +20,14 @@ class LaplacianShot(Centred):
     it to its nearest other queries, [queries, queries]. From Y = softmax(-a), repeat Y = softmax(-a + weight * W Y):
     a query leans towards the classes of its neighbours.
 
-    Departures: as in Veilleux et al. 2021, the queries are not shifted and the means not corrected. The number of
-    iterations is fixed, where the authors' code stops early once nothing changes.
+    `rectify` first shifts the queries' mean onto that of the support set. Each class mean then becomes a weighted
+    mean of all examples that are nearest to it, queries included (Liu et al. 2020, arXiv 1911.10713). Veilleux et al.
+    2021 leave that out.
+
+    Departure: the number of iterations is fixed, where the authors' code stops early once nothing changes.
     """
 
-    test_options = ("weight", "neighbours", "iterations")
+    test_options = ("weight", "neighbours", "iterations", "rectify")
 
     def __init__(
         self,
@@ -30,14 +37,19 @@ class LaplacianShot(Centred):
         weight: NonNegative = 0.7,
         neighbours: Count = 2,
         iterations: Natural = 20,
+        rectify: bool = True,
     ) -> None:
         super().__init__(backbone, setup)
         self.weight, self.neighbours, self.iterations = weight, neighbours, iterations
-        self.transductive = weight > 0 and iterations > 0
+        self.rectify, self.transductive = rectify, rectify or (weight > 0 and iterations > 0)
 
     def classify(self, episode: Episode) -> Tensor:
         episode = episode.embedded(self.centred)
-        logits = own = among_present(-squared_distances(episode.query, class_means(episode)), episode)
+        if self.rectify:
+            shift = episode.support.mean(1, keepdim=True) - episode.query.mean(1, keepdim=True)
+            episode = replace(episode, query=episode.query + shift)
+        means = _rectified_means(episode) if self.rectify else class_means(episode)
+        logits = own = among_present(-squared_distances(episode.query, means), episode)
         distances = squared_distances(episode.query, episode.query)
         distances.diagonal(dim1=1, dim2=2).fill_(torch.inf)
         nearest = distances.topk(min(self.neighbours, distances.shape[1] - 1), largest=False).indices
@@ -45,3 +57,12 @@ class LaplacianShot(Centred):
         for _ in range(self.iterations):
             logits = own + self.weight * links @ logits.softmax(-1)
         return logits
+
+
+def _rectified_means(episode: Episode) -> Tensor:
+    """A class that no example is nearest to keeps its own mean."""
+    examples, means = torch.cat([episode.support, episode.query], 1), class_means(episode)
+    likeness = among_present(_SHARPNESS * cosines(examples, means), episode)
+    is_nearest = torch.zeros_like(likeness).scatter(2, likeness.argmax(-1, keepdim=True), 1.0)
+    counts = is_nearest.sum(1)[..., None]
+    return ((is_nearest * likeness.softmax(-1)).mT @ examples / counts.clamp_min(1)).where(counts > 0, means)

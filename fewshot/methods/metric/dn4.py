@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 
 from fewshot.backbones.base import Backbone
+from fewshot.backbones.precision import widened
 from fewshot.config.options import Count
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
-from fewshot.methods.geometry import among_present, best_of_each_class, widened
+from fewshot.methods.geometry import among_present, best_of_each_class
 from fewshot.methods.metric.descriptors import DescriptorMethod
 from fewshot.methods.query_groups import in_query_groups
 

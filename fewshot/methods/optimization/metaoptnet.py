@@ -2,10 +2,11 @@ import torch
 from torch import Tensor, nn
 
 from fewshot.backbones.base import Backbone
+from fewshot.backbones.precision import widened
 from fewshot.config.options import Count, Fraction, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import among_present, widened
+from fewshot.methods.geometry import among_present
 from fewshot.methods.once import solved_once
 from fewshot.methods.svm import dual_svm
 
