@@ -17,7 +17,6 @@ from fewshot.config.options import user_path
 from fewshot.config.overrides import value_of
 from fewshot.data.episode import Episode
 from fewshot.engine.arithmetic import arithmetic
-from fewshot.errors import UsageError
 from fewshot.experiment import Experiment
 from fewshot.inference.loading import load_models
 from fewshot.library.objects import AnyPath, GivenBackbone, GivenMethod, Objects, catalog_of
@@ -35,11 +34,8 @@ def train(
 
     A module that is given as `backbone` is copied, and stays as it is. `load` gives the trained one.
     """
-    job = Objects(method, backbone).job(overrides, catalog_of(config_dir))
-    if job.run:
-        raise UsageError("There is no key 'run' in training. backbone.init_from=RUN starts from a run's backbone.")
     with log_to_stderr():
-        return train_job(job)
+        return train_job(Objects(method, backbone).job(overrides, catalog_of(config_dir), "train"))
 
 
 def evaluate(

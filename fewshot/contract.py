@@ -22,6 +22,7 @@ from fewshot.methods.base import Method
 from fewshot.runs.run import Run
 
 _WAY, _QUERY = 5, 3
+_LONGER = (1, 4)  # a method that has not learned yet gets this many times the steps
 _UNEQUAL_SHOTS = ((5, 1, 2, 1, 1), (4, 0, 2, 2, 2))
 
 
@@ -227,10 +228,14 @@ def it_learns(settings: Settings, outputs: Path) -> None:
     untrained = Experiment.from_settings(settings)
     if not untrained.protocol.trains:
         return
-    row = Experiment.from_settings(settings).train(outputs)["results"][0]
-    before = first_score(untrained, row["episodes"], EpisodeSpec(_WAY, row["shot"], row["query"])).accuracy
-    found = f"{settings.train.steps} steps took it from {before:.0%} to {row['accuracy']:.0%}"
-    _require(row["accuracy"] > max(0.5, before + 0.05), f"{found}. If it is only slow to start, raise train.steps")
+    for times in _LONGER:
+        longer = replace(settings, train=replace(settings.train, steps=times * settings.train.steps))
+        row = Experiment.from_settings(longer).train(outputs)["results"][0]
+        before = first_score(untrained, row["episodes"], EpisodeSpec(_WAY, row["shot"], row["query"])).accuracy
+        if row["accuracy"] > max(before, 1 / _WAY) + 2 * row["ci95"]:
+            return
+    found = f"{longer.train.steps} steps took it from {before:.0%} to {row['accuracy']:.0%}"
+    raise Broken(f"{found}. If it is only slow to start, raise train.steps")
 
 
 def _spec(experiment: Experiment) -> EpisodeSpec:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +23,19 @@ from fewshot.data.sampling import EpisodeSpec, draw_episodes
 from fewshot.engine.base_classes import show_base_classes
 from fewshot.engine.batches import Batches
 from fewshot.engine.devices import pick_device, require_a_gpu_for_each_rank
+from fewshot.engine.probing import probed
 from fewshot.engine.scores import Score
 from fewshot.engine.signals import deferred_signals
 from fewshot.engine.trainer import Trainer
 from fewshot.engine.transduction import sees_other_queries
 from fewshot.errors import UsageError
 from fewshot.foreign.checkpoint import with_keys_of_its_checkpoint
-from fewshot.hashing import DIGITS
+from fewshot.hashing import DIGITS, fingerprint
 from fewshot.logs import log
 from fewshot.methods.base import Method
 from fewshot.modalities import modality_of
 from fewshot.model import LoadedBackbone, Model, build_model, load_backbone
+from fewshot.notes import Note
 from fewshot.own_code import code_fingerprints, code_records, tracker_of
 from fewshot.placement import SEPARATE_RUNS
 from fewshot.protocols import protocol_for
@@ -40,22 +43,23 @@ from fewshot.protocols.base import Protocol
 from fewshot.runs import provenance
 from fewshot.runs.board import Board
 from fewshot.runs.checkpoints import Checkpoint
-from fewshot.runs.identity import differences
+from fewshot.runs.code_identity import built_in_fingerprint
+from fewshot.runs.identity import differences, family_name
 from fewshot.runs.layout import EVENTS
-from fewshot.runs.lineage import as_parent
+from fewshot.runs.lineage import Behaviour, Lineage
 from fewshot.runs.results import Results
 from fewshot.runs.run import Run
 from fewshot.runs.stored_config import StoredConfig
 from fewshot.sizing import sized_to
 from fewshot.terminal import condition_name
 
-UNTRAINED = "Untrained: the weights are as they were initialised."
-KEPT_THE_START = "No step of training beat its start on validation, so step 0 is tested."
-UNDECLARED = (
+UNTRAINED = Note("untrained", "Untrained: the weights are as they were initialised.")
+KEPT_THE_START = Note("untrained", "No step of training beat its start on validation, so step 0 is tested.")
+UNDECLARED = Note(
+    "undeclared",
     "Warning: the method does not declare `transductive`, but its answer to a query changed with the other queries. "
-    "It is reported as transductive."
+    "It is reported as transductive.",
 )
-_ORIGINS = ("parent", "examples_seen")
 
 
 def load_backbone_and_data(
@@ -108,24 +112,58 @@ class Experiment:
         self.protocol.tester()
         tracker_of(self.settings)
 
+    def training_config(self, batches: Batches | None) -> StoredConfig:
+        """What tells this run from every other."""
+        model, code = self.model, code_fingerprints(self.settings, is_training=True)
+        outputs = {"features": list(model.trial_features)}
+        outputs |= probed(self.method, self.protocol.probe_episode(), batches)
+        config = StoredConfig(
+            settings=self.settings,
+            data_fingerprint=self.data.fingerprint,
+            verb="train",
+            lineage=self._lineage(code),
+            checkpoint_fingerprint=model.weights_id,
+            code=code,
+            behaviour=Behaviour(hardware=provenance.hardware(model.device), outputs=outputs),
+        )
+        return replace(config, lineage=replace(config.lineage, name=family_name(config)))
+
     def train(self, outputs: Path, **more: Any) -> Results:
         """Train, keep the best on validation, and test it once. `more` joins the results.
 
         The run goes below `outputs`, or to `run_dir`.
         """
+        batches = self.protocol.training_batches()
+        return self._train(batches, partial(self.training_config, batches), outputs, more)
+
+    def resume(self, run: Run) -> Results:
+        """Go on with `run`, whose settings these are, and whose last weights the method has."""
+        stored = run.config
+        if stored.data_fingerprint != self.data.fingerprint:
+            raise UsageError(f"The data differs from the copy that {run} began on. Name that copy with data_dir=.")
+        notes = _notes_on_changes(stored.training_code, code_fingerprints(self.settings, is_training=True) or {})
+        config = replace(stored, settings=self.settings)
+        return self._train(self.protocol.training_batches(), lambda: config, run, {}, [*notes])
+
+    def _train(
+        self,
+        batches: Batches | None,
+        config_of: Callable[[], StoredConfig],
+        place: Path | Run,
+        more: dict[str, Any],
+        notes: Sequence[Note] = (),
+    ) -> Results:
         protocol, settings = self.protocol, self.settings
-        batches = protocol.training_batches()
         validate, test = protocol.validator() if protocol.validates else None, protocol.tester()
-        tracker, code = tracker_of(settings), code_fingerprints(settings, is_training=True)
+        tracker, config = tracker_of(settings), ranks.on_all(config_of)
         protocol.export()
 
-        with _locked(
-            StoredConfig(settings, self.data.fingerprint, "train", self.model.weights_id, code), outputs
-        ) as run:
+        with _locked(config, place) as run:
             if finished := ranks.on_first(lambda: run.results if run.is_finished else None):
                 log.info("This run is finished. restart=true trains it anew.")
                 return finished
-            ranks.on_first(lambda: protocol.leakage.data_record().write(run.folder))
+            if not self.model.checkpoint:
+                ranks.on_first(lambda: protocol.leakage.data_record().write(run.folder))
             trainer = Trainer(self.method, batches, validate, settings, run.checkpoints, self._show_base_classes)
             self._announce(batches)
             track = tracker(run.folder, flattened(plain_values(settings))) if tracker and ranks.is_first() else None
@@ -140,10 +178,8 @@ class Experiment:
                 "validations": [{"step": step, "accuracy": value} for step, value in last.validations.items()],
                 "adaptation": protocol.adaptation_curve(),
             }
-            notes = [KEPT_THE_START] * (trainer.steps > 0 and not chosen.step)
-            results = self._test(
-                test, chosen, run, of_training | self._origins(batches, True) | more, notes, ["untrained"] * bool(notes)
-            )
+            notes = [*notes, *[KEPT_THE_START] * (trainer.steps > 0 and not chosen.step)]
+            results = self._test(test, chosen, run, of_training | self._origins(config, batches) | more, notes)
             metrics = {f"{row['split']}/{condition_name(row)}": row["accuracy"] for row in results["results"]}
             board.hyperparameters(flattened(plain_values(settings)), metrics, trainer.step)
         return results
@@ -155,35 +191,51 @@ class Experiment:
             checkpoint_file = trained.checkpoints.path(self.settings.eval.checkpoint)
             weights_id = hashlib.sha256(checkpoint_file.read_bytes()).hexdigest()[:DIGITS]
         code = code_fingerprints(self.settings, is_training=False)
-        notes, more = [], self._origins(None, is_training=False) | {"run": str(trained) if trained else None}
-        flags = []
+        notes, lineage = [], trained.config.lineage if trained else self._lineage(code)
         if trained:
-            flags = ["unfinished"] * (not trained.is_finished)
-            flags += ["untrained"] * bool(
-                self.settings.train.steps
-                and self.protocol.trains
-                and not (self.model.checkpoint and self.model.checkpoint.step)
-            )
             of_run = trained.config.training_code
             notes = [*self._notes_on(trained), *_notes_on_changes(of_run, code or {})]
             code = {key: digest for key, digest in of_run.items() if key == "episode.sampler"} | (code or {}) or None
-            more |= {key: trained.results[key] for key in _ORIGINS if trained.is_finished and key in trained.results}
+        config = StoredConfig(
+            settings=self.settings,
+            data_fingerprint=self.data.fingerprint,
+            verb="eval",
+            lineage=lineage,
+            checkpoint_fingerprint=weights_id,
+            code=code,
+        )
+        more = self._origins(config, None) | {"run": str(trained) if trained else None}
+        if trained and trained.is_finished and "examples_seen" in trained.results:
+            more["examples_seen"] = trained.results["examples_seen"]
         self.protocol.export()
-        with _locked(StoredConfig(self.settings, self.data.fingerprint, "eval", weights_id, code), outputs) as run:
+        with _locked(config, outputs) as run:
             if not trained:
                 self._show_base_classes()
-            return self._test(test, self.model.checkpoint, run, more, notes, flags)
+            return self._test(test, self.model.checkpoint, run, more, notes)
 
     def _show_base_classes(self) -> None:
         show_base_classes(self.method, self.loader, self.data.splits.get("train"))
 
-    def _origins(self, batches: Batches | None, is_training: bool) -> dict[str, Any]:
-        """Where the weights and the code came from, so that a report pools and compares like with like."""
-        origins: dict[str, Any] = {"code": code_records(self.settings, is_training)}
+    def _lineage(self, code: Mapping[str, str] | None) -> Lineage:
+        model, own_code = self.model, {key: each for key, each in (code or {}).items() if not key.startswith("eval.")}
+        parent = model.parent.config if model.parent else None
+        return Lineage(
+            data=self.data.fingerprint,
+            seeds=(self.settings.seed, *(parent.lineage.seeds if parent else ())),
+            parent=(parent.lineage.name or family_name(parent)) if parent else "",
+            own_code=fingerprint(own_code) if own_code else "",
+            built_in_code=built_in_fingerprint(type(self.method), type(self.method.backbone)),
+            outside_weights="" if parent else model.weights_id or "",
+        )
+
+    def _origins(self, config: StoredConfig, batches: Batches | None) -> dict[str, Any]:
+        """Where the weights and the code came from, for a reader of the results."""
+        origins: dict[str, Any] = {"code": code_records(self.settings, config.verb == "train")}
+        if config.lineage.parent:
+            origins["parent"] = {"name": config.lineage.parent, "seeds": config.lineage.seeds[1:]}
         parent, seen = self.model.parent, batches.examples_in_all if batches else 0
-        if parent:
-            origins["parent"] = as_parent(parent)
-        if (earlier := parent.results.get("examples_seen") if parent else 0) is not None and not self.model.checkpoint:
+        earlier = parent.results.get("examples_seen") if parent else None if config.lineage.parent else 0
+        if earlier is not None and (batches or not self.model.checkpoint):
             origins["examples_seen"] = earlier + seen
         return origins
 
@@ -193,15 +245,18 @@ class Experiment:
         checkpoint: Checkpoint | None,
         run: Run,
         more: dict[str, Any],
-        more_notes: Sequence[str] = (),
-        flags: Sequence[str] = (),
+        more_notes: Sequence[Note] = (),
     ) -> Results:
         settings, data, device = self.settings, self.data, self.model.device
         step, started = checkpoint.step if checkpoint else 0, time.monotonic()
         is_undeclared = not self.method.transductive and sees_other_queries(self.method, self.protocol.probe_episode())
         scores = test()
-        untrained = None if step else UNTRAINED if self.model.has_random_weights else self.model.untrained_note
         objects = [group for group in ("method", "backbone") if object_name(getattr(settings, group))]
+        notes = [*self.protocol.notes(), *[UNDECLARED] * is_undeclared, *_notes_on_objects(objects), *more_notes]
+        if not step and self.model.has_random_weights:
+            notes.append(UNTRAINED)
+        elif not step and self.model.untrained_note:
+            notes.append(Note("untrained", self.model.untrained_note))
         results = {
             **vars(settings.choices),
             "recipe": plain_values(settings)["recipe"],
@@ -209,14 +264,11 @@ class Experiment:
             "step": step,
             "transductive": self.method.transductive or is_undeclared,
             "pretrained": self.protocol.leakage.outside_weights,
+            "pretrained_revision": self.method.backbone.revision,
             **self.protocol.results(scores),
-            "notes": [
-                *self.protocol.notes(),
-                *filter(None, [untrained, UNDECLARED * is_undeclared]),
-                *_notes_on_objects(objects),
-                *more_notes,
-            ],
-            "flags": sorted({*flags, *["untrained"] * bool(untrained)}),
+            "notes": [note.sentence for note in notes],
+            "note_codes": [note.code for note in notes],
+            "flags": sorted({note.code for note in notes}),
             "needs_objects": objects,
             "selection": self._selection(checkpoint),
             "data": {
@@ -253,12 +305,18 @@ class Experiment:
         rule = "best on validation" if chosen_on_validation else "last step"
         return {"rule": rule, "val_accuracy": checkpoint.validations.get(checkpoint.step)}
 
-    def _notes_on(self, trained: Run) -> Iterator[str]:
+    def _notes_on(self, trained: Run) -> Iterator[Note]:
         if not trained.is_finished:
-            yield "The run is not finished."
+            yield Note("unfinished", "The run is not finished.")
+        if (
+            self.settings.train.steps
+            and self.protocol.trains
+            and not (self.model.checkpoint and self.model.checkpoint.step)
+        ):
+            yield KEPT_THE_START
         is_changed = self.model.earlier and self.model.earlier.data_fingerprint != self.data.fingerprint
         if is_changed and not self.protocol.leakage.is_other_domain and not self.data.dataset.only_tests:
-            yield "The data differs from the copy that the run was trained on."
+            yield Note("other_data", "The data differs from the copy that the run was trained on.")
 
     def _announce(self, batches: Batches | None) -> None:
         train, names = self.settings.train, self.settings.choices
@@ -272,7 +330,7 @@ class Experiment:
             if batches.shape and train.tasks_per_step < ranks.count():
                 log.info("Some of the %d ranks have no task in training. Raise train.tasks_per_step.", ranks.count())
         for note in self.protocol.notes():
-            log.info("%s", note)
+            log.info("%s", note.sentence)
 
     def _show_episode(self, board: Board) -> None:
         settings, split = self.settings, self.data.splits.get("train")
@@ -287,26 +345,33 @@ class Experiment:
         board.episode(replace(episode, support=view(episode.support), query=view(episode.query)), labels)
 
 
-def _notes_on_changes(in_training: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
+def _notes_on_changes(in_training: Mapping[str, str], now: Mapping[str, str]) -> Iterator[Note]:
     if changed := [key for key in ("method", "backbone") if key in in_training and in_training[key] != now.get(key)]:
-        yield f"Warning: the code of the {' and the '.join(changed)} has changed since the run was trained."
+        parts = " and the ".join(changed)
+        yield Note("changed_code", f"Warning: the code of the {parts} has changed since the run was trained.")
 
 
-def _notes_on_objects(groups: Sequence[str]) -> Iterator[str]:
+def _notes_on_objects(groups: Sequence[str]) -> Iterator[Note]:
     if groups:
         arguments = ", ".join(f"{group}=..." for group in groups)
-        yield (
+        yield Note(
+            "objects",
             f"The code of the {' and the '.join(groups)} is not stored. The command line cannot open this run, and "
-            f"Python can: fewshot.load(RUN, {arguments})."
+            f"Python can: fewshot.load(RUN, {arguments}).",
         )
 
 
 @contextmanager
-def _locked(config: StoredConfig, outputs: Path) -> Iterator[Run]:
+def _locked(config: StoredConfig, place: Path | Run) -> Iterator[Run]:
     """The first rank holds the folder's lock for all. Meanwhile, signals wait until the work can be saved."""
     first, *others = ranks.gathered(config)
     for rank, other in enumerate(others, start=1):
-        if changed := differences(first, other):
+        if changed := differences(first, replace(other, behaviour=None)):
             raise UsageError(f"Rank {rank} differs from the first ({'; '.join(changed)}). {SEPARATE_RUNS}")
     with deferred_signals(), ExitStack() as held:
-        yield ranks.on_first(lambda: held.enter_context(Run.of(config, outputs).lock(config)))
+
+        def lock() -> Run:
+            run = place if isinstance(place, Run) else Run.of(config, place)
+            return held.enter_context(run.lock(config, is_named=run is place))
+
+        yield ranks.on_first(lock)

@@ -4,14 +4,14 @@ The backbone is built first, as it may decide how the data is decoded. The data 
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.freezing import freeze
@@ -21,7 +21,8 @@ from fewshot.data import cache
 from fewshot.data.base import Dataset, SetupFields
 from fewshot.data.loader import Loader
 from fewshot.engine.devices import place
-from fewshot.engine.features import FeatureLoader
+from fewshot.engine.features import FeatureLoader, checked_folder
+from fewshot.engine.probing import sketch
 from fewshot.engine.step import seed_torch
 from fewshot.errors import UsageError, first_few, is_out_of_memory
 from fewshot.foreign.checkpoint import ForeignCheckpoint
@@ -31,10 +32,11 @@ from fewshot.methods.base import Method, Setup
 from fewshot.modalities import modality_of
 from fewshot.modalities.base import Modality
 from fewshot.runs.checkpoints import Checkpoint
-from fewshot.runs.code_identity import is_from_outside, source_fingerprint
+from fewshot.runs.code_identity import built_in_fingerprint, is_from_outside, source_fingerprint
 from fewshot.runs.data_record import DataRecord
 from fewshot.runs.layout import CONFIG, DATA
 from fewshot.runs.run import Run
+from fewshot.weights import commit_of
 
 _STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 _NO_STATISTICS = "The run of backbone.init_from normalises within each task, and keeps no statistics for batch norm."
@@ -82,6 +84,7 @@ class Model:
     frozen_features: int | None = None  # their size, where the method can be handed features in place of inputs
     lacks_statistics: bool = False
     parent: Run | None = None
+    trial_features: Sequence[float] = ()  # a sketch of what the backbone makes of the trial inputs
     has_foreign_head: bool = False  # whether `weights=` had some for the method, beside the backbone's
 
     @property
@@ -114,15 +117,17 @@ class Model:
         return FeatureLoader(inputs, self.method.backbone, self.frozen_features, self.features_folder())
 
     def features_folder(self) -> Path:
-        """In the cache. It stands for the backbone's weights as they are, the preprocessing and the arithmetic."""
+        """In the cache. It stands for the backbone as it is now, the preprocessing and the arithmetic."""
         settings, backbone = self.settings, self.method.backbone
         kind = component("backbone", settings.backbone, Backbone)
         network = [kind.name, kind.options, self.weights_id or weights_id(backbone)]
         cls: type = kind.cls
-        network += [source_fingerprint(cls)] if not kind.given and is_from_outside(cls) else []
+        network += (
+            [] if kind.given else [source_fingerprint(cls) if is_from_outside(cls) else built_in_fingerprint(cls)]
+        )
         [reading] = self.modality.record_fields.values()
         key = fingerprint([cache.FORMAT, network, astuple(reading), self.device.type, settings.precision])
-        return settings.cache_dir / "features" / key
+        return checked_folder(settings.cache_dir / "features" / key, self.trial_features)
 
 
 def load_backbone(
@@ -153,12 +158,18 @@ def load_backbone(
         load_head = _load_foreign(foreign, backbone, is_whole=bool(settings.weights))
     elif not earlier and not (kind.given and kind.given.is_built):
         backbone.load_pretrained()
+        if backbone.pretrained and not backbone.revision:
+            backbone.revision = commit_of(backbone.pretrained)
+    if record:
+        backbone.revision = record.revision
     without_statistics = _copy_weights(parent, backbone) if parent else frozenset()
     freezes_parent = settings.has_parent and component("method", settings.method, Method).cls.freezes_parent
     if use.frozen or use.trained_blocks or freezes_parent:
         freeze(backbone, use.trained_blocks or 0)
-    loaded_id = weights_id(backbone) if not run and (parent or backbone.pretrained) else None
     modality = reads(backbone, dataset, record)
+    loaded_id = weights_id(backbone) if not run and (parent or backbone.pretrained) else None
+    if loaded_id and not parent:  # a model's other files say what its weights compute
+        loaded_id = fingerprint([loaded_id, dict(backbone.built_from), *map(astuple, modality.record_fields.values())])
     if not run:
         modality.apply_keys(settings)
     return LoadedBackbone(backbone, modality, earlier, loaded_id, without_statistics, parent, load_head)
@@ -169,13 +180,9 @@ def build_model(
 ) -> Model:
     kind: Component[Method] = component("method", settings.method, Method)
     backbone, as_maps, episode = loaded.backbone, kind.cls.needs_feature_maps, settings.episode
-    if loaded.without_statistics & backbone.frozen_modules:
-        raise UsageError(
-            f"{_NO_STATISTICS} So the blocks that it trained cannot be frozen: train them again, with "
-            "backbone.frozen=false or its backbone.trained_blocks."
-        )
+    features = _trial_features(loaded, as_maps, settings)
     setup = Setup(
-        _feature_shape(loaded, as_maps, settings),
+        tuple(features.shape[1:]),
         episode.way,
         train_shot=episode.train_shot or episode.shot,
         input_shape=loaded.modality.input_shape,
@@ -185,12 +192,18 @@ def build_model(
         **of_data,
     )
     method = kind.build(backbone, setup)
+    if loaded.without_statistics & backbone.frozen_modules:
+        raise UsageError(
+            f"{_NO_STATISTICS} So the blocks that it trained cannot be frozen: train them again, with "
+            "backbone.frozen=false or its backbone.trained_blocks."
+        )
     if loaded.parent:
         method.take_over(loaded.parent.checkpoints.load("best").weights)
     has_foreign_head = bool(loaded.load_head and loaded.load_head(method))
     checkpoint = run.checkpoint(settings.eval.checkpoint) if run else None
     if checkpoint:
         checkpoint.restore(method, built_from=CONFIG)
+        features = _trial_features(loaded, as_maps, settings)
     place(method, device, settings.precision)
     stays_as_it_is = backbone.is_frozen or (settings.has_parent and not settings.train.steps and method.embeds_once)
     backbone.lets_features_through = stays_as_it_is and not as_maps and not method.needs_inputs
@@ -205,12 +218,13 @@ def build_model(
         frozen_features=setup.features if backbone.lets_features_through else None,
         lacks_statistics=bool(loaded.without_statistics),
         parent=loaded.parent,
+        trial_features=sketch(features),
         has_foreign_head=has_foreign_head,
     )
 
 
 @torch.no_grad()
-def _feature_shape(loaded: LoadedBackbone, as_maps: bool, settings: Settings) -> tuple[int, ...]:
+def _trial_features(loaded: LoadedBackbone, as_maps: bool, settings: Settings) -> Tensor:
     names, backbone, trial = settings.choices, loaded.backbone.eval(), loaded.modality.trial_inputs()
     # Models may share a backbone, which the first has then moved.
     trial = trial.to(next(chain(backbone.parameters(), backbone.buffers()), trial).device)
@@ -227,7 +241,7 @@ def _feature_shape(loaded: LoadedBackbone, as_maps: bool, settings: Settings) ->
     if features.ndim != (4 if as_maps else 2):
         wanted = "[examples, channels, height, width]" if as_maps else "[examples, features]"
         raise UsageError(f"backbone={names.backbone} must return {wanted}, not {list(features.shape)}.")
-    return tuple(features.shape[1:])
+    return features
 
 
 def weights_id(module: nn.Module) -> str:

@@ -48,16 +48,13 @@ def tracker_of(settings: Settings) -> Tracker | None:
         raise UsageError(f"Cannot load tracker={settings.tracker}: {error.__cause__ or error}") from error
 
 
-def require_trusted_sampler(job: Job) -> None:
+def require_trusted_sampler(job: Job, is_training: bool = False) -> None:
     """Importing runs code, and a run folder may come from anyone."""
-    name = job.settings.test_sampler
-    if (
-        job.run
-        and name not in SAMPLERS
-        and "eval.sampler" not in job.overridden
-        and not job.settings.eval.episodes_from
-    ):
-        raise UsageError(f"The run names the sampler {name}. If you trust it, add eval.sampler={name}.")
+    named = {} if job.settings.eval.episodes_from else {"eval.sampler": job.settings.test_sampler}
+    named |= {"episode.sampler": job.settings.episode.sampler} if is_training else {}
+    for key, name in named.items():
+        if job.run and name not in SAMPLERS and key not in job.overridden:
+            raise UsageError(f"The run names the sampler {name}. If you trust it, add {key}={name}.")
 
 
 def _own_classes(settings: Settings, is_training: bool) -> dict[str, type]:

@@ -1,12 +1,13 @@
 """Confidence intervals around accuracies and their gaps, and how well a score tells two groups apart."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 
-def t_quantile(coverage: float, freedom: int) -> float:
+def t_quantile(coverage: float, freedom: float) -> float:
     """The t for which Student's distribution puts `coverage` of its mass between -t and t."""
     return float(stdtrit(freedom, (1 + coverage) / 2))
 
@@ -16,16 +17,14 @@ def ci95(values: np.ndarray) -> float:
     return t_quantile(0.95, len(values) - 1) * float(values.std(ddof=1)) / math.sqrt(len(values))
 
 
-def paired_half_widths(values: np.ndarray) -> np.ndarray:
-    """[methods, episodes] -> [methods, methods]: the half-width of the t interval for each pair's mean difference.
+def half_width_of_sum(parts: Sequence[tuple[float, int]], coverage: float) -> float:
+    """Of the t interval for a sum of independent errors, each a variance with its degrees of freedom.
 
-    Each of the pairs gets an equal share of the 5% (Bonferroni). All of them count, even where only the gaps to the
-    best are read, since the best is known only afterwards.
+    The sum's degrees of freedom are Welch and Satterthwaite's.
     """
-    methods, episodes = values.shape
-    covariance = np.cov(values)
-    variance = np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance
-    return t_quantile(1 - 0.05 / math.comb(methods, 2), episodes - 1) * np.sqrt(variance.clip(0) / episodes)
+    if not (total := sum(variance for variance, _ in parts)):
+        return 0.0
+    return t_quantile(coverage, 1 / sum((variance / total) ** 2 / freedom for variance, freedom in parts)) * total**0.5
 
 
 def harmonic_mean_by_member(first: np.ndarray, second: np.ndarray) -> np.ndarray:

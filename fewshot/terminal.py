@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TextIO
 
 from fewshot.errors import harmless
+from fewshot.notes import UNRANKED
 
 
 def say(text: str, file: TextIO | None = None) -> None:
@@ -34,7 +35,7 @@ def unusual_sampler(row: Mapping[str, Any]) -> str:
 
 def recipe_label(recipe: Mapping[str, Any], flags: Collection[str]) -> str:
     """What every table says of a row, such as "paper", "paper, changed" or "short, untrained"."""
-    marks = [flag for flag in ("untrained", "unfinished") if flag in flags]
+    marks = [flag for flag in UNRANKED if flag in flags]
     return ", ".join([recipe["kind"], *["changed"] * bool(recipe["changed"]), *marks])
 
 

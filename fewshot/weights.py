@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from fewshot.config.options import user_path
 from fewshot.errors import UsageError, first_few
@@ -35,19 +36,47 @@ def without_prefix(name: str) -> str:
 def weights_file(name: str, filename: str) -> Path:
     from huggingface_hub import hf_hub_download
 
-    return Path(name, filename) if is_folder(name) else Path(hf_hub_download(name, filename))
+    repository, revision = _parts(name)
+    return Path(name, filename) if is_folder(name) else Path(hf_hub_download(repository, filename, revision=revision))
+
+
+def address(name: str) -> dict[str, Any]:
+    """For `from_pretrained`."""
+    repository, revision = _parts(name)
+    return {"pretrained_model_name_or_path": repository} | ({"revision": revision} if revision else {})
+
+
+def commit_of(name: str) -> str | None:
+    """The revision that the hub's cache holds under this name. None for a folder."""
+    if not find_spec("huggingface_hub") or not re.fullmatch(r"[\w.-]+(/[\w.-]+)?(@\S+)?", name):
+        return None
+    paths = (_cached(name, filename) for filename in ("model.safetensors", "config.json"))
+    return next((Path(path).parent.name for path in paths if isinstance(path, str)), None)
+
+
+def _parts(name: str) -> tuple[str, str | None]:
+    """A name of the hub may end in @REVISION, as in timm."""
+    repository, _, revision = (name, "", "") if Path(name).is_absolute() else name.partition("@")
+    return repository, revision or None
+
+
+def _cached(name: str, filename: str) -> object:
+    from huggingface_hub import try_to_load_from_cache
+
+    repository, revision = _parts(name)
+    return try_to_load_from_cache(repository, filename, revision=revision)
 
 
 def optional_file(name: str, filename: str) -> Path | None:
     """None only where the model is known to lack it. A hub that cannot be reached is still an error."""
-    from huggingface_hub import errors, try_to_load_from_cache
+    from huggingface_hub import errors
 
     try:
         path = weights_file(name, filename)
     except errors.LocalEntryNotFoundError as error:
         # A mirror answers with a bare 404. The cache remembers what the hub itself did not have.
         is_404 = isinstance(error.__cause__, errors.HfHubHTTPError) and error.__cause__.response.status_code == 404
-        if not is_404 and try_to_load_from_cache(name, filename) is None:
+        if not is_404 and _cached(name, filename) is None:
             raise
         if is_404:
             _remember_as_absent(name, filename)
@@ -59,9 +88,7 @@ def optional_file(name: str, filename: str) -> Path | None:
 
 def _remember_as_absent(name: str, filename: str) -> None:
     """As the hub's client does after the hub's own 404, in its documented layout. An offline job then knows it."""
-    from huggingface_hub import try_to_load_from_cache
-
-    if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+    if isinstance(config := _cached(name, "config.json"), str):
         snapshot = Path(config).parent
         marker = snapshot.parents[1] / ".no_exist" / snapshot.name / filename
         with suppress(OSError):

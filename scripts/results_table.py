@@ -22,10 +22,8 @@ from fewshot.config.compose import compose_job
 from fewshot.config.first_stage import first_stage_of
 from fewshot.config.schema import Settings
 from fewshot.engine.allocator import reuse_freed_memory
-from fewshot.experiment import KEPT_THE_START
 from fewshot.methods.finetune.pretrained import Pretraining
-from fewshot.protocols.leakage import FROM_A_FIRST_STAGE
-from fewshot.report.comparison import Comparison
+from fewshot.report.comparison import Gap
 from fewshot.report.gather import gather
 from fewshot.report.pooling import pool_seeds
 from fewshot.report.published import figures_for, paper_recipe
@@ -93,8 +91,8 @@ def row(table: Table, name: str, results: Results | None) -> str:
     recipe = recipe_label(vars(_settings(name).recipe), results["flags"] if results else ())
     ours, transductive, training, hardware = {}, "", NOT_RUN, ""
     if results:
-        if notes := [note for note in results["notes"] if not note.startswith((FROM_A_FIRST_STAGE, KEPT_THE_START))]:
-            raise fewshot.UsageError(f"{name} stays out of the table. {' '.join(notes)}")
+        if set(results["flags"]) - {"first_stage", "untrained"}:
+            raise fewshot.UsageError(f"{name} stays out of the table. {' '.join(results['notes'])}")
         ours = {condition_name(each): percent_with_interval(each) for each in results["results"]}
         transductive, hardware = "yes" if results["transductive"] else "no", results["hardware"]
         hardware += f", {results['precision']}" * (results["precision"] != "fp32")
@@ -114,11 +112,11 @@ def with_gaps(results: Results, of_control: Results) -> Results:
         of_control = fewshot.evaluate(f"run={of_control['run_dir']}", f"eval.episodes={episodes}")
     [own], [control] = (pool_seeds(gather([Path(each["run_dir"])])[0]) for each in (results, of_control))
     gaps = {
-        condition_name(key._asdict()): Comparison({control: first, own: own.estimates[key]}).gap(own, control)
+        condition_name(key._asdict()): Gap.between(own.estimates[key], first)
         for key, first in control.estimates.items()
-        if key in own.estimates
+        if key in own.estimates and own.estimates[key].episodes_id == first.episodes_id
     }
-    return {**results, "gaps": {key: str(gap) for key, gap in gaps.items() if gap}}
+    return {**results, "gaps": {key: str(gap) for key, gap in gaps.items()}}
 
 
 def _table_of(name: str) -> Table:

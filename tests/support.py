@@ -31,6 +31,7 @@ PRETRAINED_BACKBONES = [
     "image_text",
     "timm",
     "transformer",
+    "vit",
 ]  # tested in backbones/test_pretrained.py and in text/
 # Those named after a width are another one, narrower.
 BACKBONES = [name for name in Catalog().files("backbone") if name not in (*PRETRAINED_BACKBONES, "pixels", "none")]

@@ -11,7 +11,20 @@ from tests.support import ROOT, TINY
 
 # A part imports only from those before it.
 LAYERS = [
-    *("errors", "hashing", "placement", "logs", "ranks", "compat", "stats", "terminal", "pages", "config", "data"),
+    *(
+        "errors",
+        "hashing",
+        "notes",
+        "placement",
+        "logs",
+        "ranks",
+        "compat",
+        "stats",
+        "terminal",
+        "pages",
+        "config",
+        "data",
+    ),
     *(
         "weights",
         "backbones",

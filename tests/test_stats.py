@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.stats import binomtest
 
-from fewshot.stats import auroc, ci95, equal_error_rate, paired_half_widths, t_quantile, wilson_interval
+from fewshot.stats import auroc, ci95, equal_error_rate, half_width_of_sum, t_quantile, wilson_interval
 
 
 @pytest.mark.parametrize(("coverage", "freedom", "t"), [(0.5, 1, 1.0), (0.95, 10, 2.228), (0.99, 10**6, 2.576)])
@@ -34,6 +34,12 @@ def test_paired_intervals_agree_with_scipy(methods):
     for one, other in combinations(range(methods), 2):
         low, high = stats.ttest_rel(accuracies[one], accuracies[other]).confidence_interval(level)
         assert half_widths[one, other] == pytest.approx((high - low) / 2, rel=1e-6)
+
+
+def paired_half_widths(values):
+    coverage, episodes = 1 - 0.05 / (len(values) * (len(values) - 1) / 2), values.shape[1]
+    variances = (values[:, None] - values).var(-1, ddof=1) / episodes
+    return half_width_of_sum([(1, episodes - 1)], coverage) * np.sqrt(variances)
 
 
 def simulated(rng, skills, episodes):

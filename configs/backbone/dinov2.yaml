@@ -4,4 +4,4 @@ size: small               # small, base or large
 name: null                # null: facebook/dinov2-<size>; or another repository, or a folder
 image_size: 224
 registers: null           # null: 4 if the name says with-registers, else 0
-frozen: true
+frozen: ${fewshot.unless_pmf:true}

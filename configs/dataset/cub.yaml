@@ -5,4 +5,6 @@ image_size: 84
 split: chen               # chen (100/50/50), or meta_dataset (140/30/30)
 crop: false               # to the bird's bounding box
 root: null                # null: <data_dir>/cub
+download: true
+mirror: null              # the address of a folder that holds the files to download
 allow_incomplete: false

@@ -2,7 +2,7 @@
 _target_: fewshot.methods.frozen.distribution_calibration.DistributionCalibration
 recipes: {of: finetune, except: [text]}
 power: 0.5
-power_of_base: false      # true: the base classes' features are raised to it too
+power_of_base: true       # false, as in the authors' code: the base classes' features are not raised to it
 neighbours: 2             # base classes for each support example
 spread: 0.21              # added to every entry of a covariance
 samples: 750              # for each class

@@ -7,3 +7,4 @@ inner_lr: 0.01
 first_order: true
 transductive: false       # true: batch norm uses the queries' own statistics
 temperature: 1            # divides the head's start
+running_statistics: null  # batch norm keeps these; null: where the backbone starts from other weights

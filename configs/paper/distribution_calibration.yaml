@@ -9,6 +9,7 @@ recipes:
   - dataset: mini_imagenet
     backbone: wrn28_10
     settings:
+      method: {power_of_base: false}
       dataset: {image_size: 80}
       backbone: {dropout: 0.5}
   - &characters

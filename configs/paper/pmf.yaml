@@ -5,7 +5,7 @@ departures:
   - The rate is the one that they state, which their code multiplies by the number of GPUs over 8.
 settings:
   pretrain: simpleshot      # only for a backbone that brings no weights
-  backbone: {name: vit_small_patch16_224.dino, frozen: false}
+  backbone: {name: vit_small_patch16_224.dino}
   train: {steps: 200000, val_every: 2000, val_episodes: 120}
   optimizer: {name: sgd, lr: 5e-5}
   schedule: {name: cosine, warmup: 0.05, floor: 0.02}

@@ -21,6 +21,8 @@ class Backbone(nn.Module, ABC):
     modality: ClassVar[str] = "images"
     # The name of the weights that it starts from, if they were trained elsewhere. Results and reports say so.
     pretrained: str | None = None
+    # The hub's commit that they came from.
+    revision: str | None = None
     # Whether those weights are known to have been trained on ImageNet.
     saw_imagenet = False
     # What those weights expect, in place of the data set's preprocessing and of `example_shape`.

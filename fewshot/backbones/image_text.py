@@ -9,12 +9,12 @@ from torch import Tensor, nn
 
 from fewshot import weights
 from fewshot.backbones.base import Backbone
-from fewshot.backbones.transformer import PLAIN, PLAIN_WEIGHTS, quietly
-from fewshot.data.preprocessing import Filter, Preprocessing
+from fewshot.backbones.hub_models import FILTERS, config_of, layer_blocks, pretrained_model
+from fewshot.backbones.transformer import PLAIN, quietly
+from fewshot.data.preprocessing import Preprocessing
 from fewshot.errors import UsageError
 
-_KINDS = ("clip", "siglip")
-_FILTERS: dict[int, Filter] = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}  # by Pillow's numbers
+KINDS = ("clip", "siglip")
 _TEXTS_AT_ONCE = 64
 
 
@@ -30,7 +30,7 @@ class ImageText(Backbone):
         if not is_image_text(name):
             raise UsageError(f"backbone.name={name} is neither a CLIP nor a SigLIP model.")
         with quietly(), weights.loading(name):
-            config = _config(name)
+            config = config_of(name)
             self._adopt(AutoModel.from_config(config, **PLAIN))
             self.built_from = weights.packed_files(name, "config.json", "preprocessor_config.json")
             stated = json.loads(weights.weights_file(name, "preprocessor_config.json").read_bytes())
@@ -39,21 +39,17 @@ class ImageText(Backbone):
                 mean=tuple(stated["image_mean"]),
                 std=tuple(stated["image_std"]),
                 keep_aspect=config.model_type == "clip",  # SigLIP stretches an image to a square
-                filter=_FILTERS[stated.get("resample", 3)],
+                filter=FILTERS[stated.get("resample", 3)],
             )
 
     def load_pretrained(self) -> None:
-        self._adopt(_pretrained(self.pretrained))
+        self._adopt(pretrained_model(self.pretrained))
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.projection(self.network(pixel_values=inputs).pooler_output)
 
     def parameter_blocks(self) -> list[list[nn.Parameter]]:
-        """What comes before the layers, then each layer. What follows them goes with the last."""
-        layers = [list(layer.parameters()) for layer in self.network.encoder.layers]
-        ordered = list(self.parameters())
-        first = next(place for place, parameter in enumerate(ordered) if parameter is layers[0][0])
-        return [ordered[:first], *layers[:-1], ordered[first + sum(map(len, layers[:-1])) :]]
+        return layer_blocks(self)
 
     def _adopt(self, model: Any) -> None:
         self.network, self.projection = model.vision_model, getattr(model, "visual_projection", nn.Identity())
@@ -62,16 +58,16 @@ class ImageText(Backbone):
 def is_image_text(name: str) -> bool:
     weights.require_extra("transformers")
     with quietly(), weights.loading(name):
-        return _config(name).model_type in _KINDS
+        return config_of(name).model_type in KINDS
 
 
 @torch.no_grad()
 def embed_texts(texts: Sequence[str], name: str) -> Tensor:
     from transformers import AutoTokenizer
 
-    model = _pretrained(name).eval()
+    model = pretrained_model(name).eval()
     with quietly(), weights.loading(name):
-        tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer: Any = AutoTokenizer.from_pretrained(**weights.address(name), trust_remote_code=False)
     # SigLIP reads the last position, and was trained with all of them filled and none masked.
     length = model.config.text_config.max_position_embeddings
     ids = tokenizer(
@@ -79,18 +75,3 @@ def embed_texts(texts: Sequence[str], name: str) -> Tensor:
     ).input_ids
     pooled = torch.cat([model.text_model(input_ids=part).pooler_output for part in ids.split(_TEXTS_AT_ONCE)])
     return getattr(model, "text_projection", nn.Identity())(pooled)
-
-
-def _config(name: str) -> Any:
-    from transformers import AutoConfig
-
-    return AutoConfig.from_pretrained(name, trust_remote_code=False)
-
-
-def _pretrained(name: str) -> Any:
-    from transformers import AutoModel
-
-    with quietly(), weights.loading(name):
-        model, told = AutoModel.from_pretrained(name, **PLAIN_WEIGHTS)
-    weights.require_all_loaded(name, told["missing_keys"], told["unexpected_keys"])
-    return model

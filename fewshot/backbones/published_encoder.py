@@ -1,7 +1,6 @@
 """Reads what a text model's files say of its network, its tokenizer and its pooling."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 from fewshot import weights
@@ -16,10 +15,10 @@ _NO_LIMIT = 10**6  # a tokenizer without one gives 1e30
 def published_encoder(name: str, pooling: Pooling | None) -> EncoderRecord:
     from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, AutoTokenizer
 
-    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    config = AutoConfig.from_pretrained(**weights.address(name), trust_remote_code=False)
     if type(config) not in MODEL_FOR_MASKED_LM_MAPPING or getattr(config, "is_encoder_decoder", False):
         raise UsageError(f"backbone.name={name} is a model of the type {config.model_type}, not a BERT-like encoder.")
-    tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    tokenizer: Any = AutoTokenizer.from_pretrained(**weights.address(name), trust_remote_code=False)
     if len(tokenizer) <= len(tokenizer.all_special_tokens):  # the library makes up an empty one
         raise UsageError(f"backbone.name={name} has no tokenizer. Its files must include tokenizer.json or vocab.txt.")
     own_pooling, unit_length = (pooling, False) if pooling else _own_pooling(name)
@@ -36,12 +35,9 @@ def published_encoder(name: str, pooling: Pooling | None) -> EncoderRecord:
 
 def _most_tokens(name: str, of_tokenizer: int) -> int | None:
     """A sentence-transformers model states a limit of its own, below that of its positions."""
-    from huggingface_hub.errors import LocalEntryNotFoundError
-
-    with suppress(LocalEntryNotFoundError):  # offline, with a cache that an earlier release filled
-        path = weights.optional_file(name, "sentence_bert_config.json")
-        if path and (stated := json.loads(path.read_bytes()).get("max_seq_length")):
-            return int(stated)
+    path = weights.optional_file(name, "sentence_bert_config.json")
+    if path and (stated := json.loads(path.read_bytes()).get("max_seq_length")):
+        return int(stated)
     return int(of_tokenizer) if of_tokenizer < _NO_LIMIT else None
 
 

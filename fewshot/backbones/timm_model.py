@@ -83,6 +83,8 @@ class Timm(TimmNetwork):
         with _unloaded_keys() as keys:
             self._create(pretrained=True)
         weights.require_all_loaded(self.name, keys["Missing"], keys["Unexpected"])
+        if self._address == self.name:  # one of timm's own names stands for a repository
+            self.revision = weights.commit_of(self.network.pretrained_cfg.get("hf_hub_id") or "")
 
     def _create(self, pretrained: bool) -> None:
         import timm

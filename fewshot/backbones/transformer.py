@@ -64,7 +64,9 @@ class Transformer(TextBackbone):
         from transformers import AutoModel
 
         with quietly(), weights.loading(self.pretrained):
-            network, told = AutoModel.from_pretrained(self.pretrained, config=self._config, **PLAIN_WEIGHTS)
+            network, told = AutoModel.from_pretrained(
+                **weights.address(self.pretrained), config=self._config, **PLAIN_WEIGHTS
+            )
         missing, unused = (
             [name for name in told[kind] if "pooler" not in name] for kind in ("missing_keys", "unexpected_keys")
         )

@@ -45,7 +45,7 @@ def launch(verb: str, flags: list[str], overrides: Sequence[str], catalog: Catal
 def _compose_jobs(
     verb: str, flags: Sequence[str], catalog: Catalog, overrides: Sequence[str], task: Callable[[DictConfig], None]
 ) -> None:
-    config_name = config_name_for(overrides, catalog) if verb == "eval" else PRIMARY_CONFIG
+    config_name = config_name_for(overrides, catalog, verb) if verb != "prepare" else PRIMARY_CONFIG
     run_with_hydra([f"fewshot {verb}", *overrides, *flags], catalog, config_name, task)
 
 
@@ -82,7 +82,7 @@ def finished_run(verb: str, job: Job) -> Results | None:
     settings, names = job.settings, job.settings.choices
     begun = f"{names.method}-{names.dataset}-*-seed{settings.seed}-*/{RESULTS}"
     likely = (settings.run_dir / RESULTS).exists() if settings.run_dir else any(job.outputs.glob(begun))
-    if verb != "train" or settings.restart or not likely:
+    if verb != "train" or settings.restart or job.run or not likely:
         return None
     from fewshot.commands.train import finished_results
 

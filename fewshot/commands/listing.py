@@ -1,6 +1,9 @@
 """`fewshot list`: what the config folders offer."""
 
+from collections.abc import Iterator
+
 from fewshot.config.catalog import Catalog
+from fewshot.config.papers import paper_names, recipes_of
 from fewshot.config.recipes import Recipes
 from fewshot.terminal import aligned
 
@@ -11,13 +14,13 @@ What fits what
   A method marked "fixed way" is tested only at the way that it was trained for.
   source=NAME trains on one image data set for another. A method marked "same classes" needs both to share theirs.
   A method marked "zero-shot" knows a class by a vector (class_vectors.*), and by no example.
-  A method and a data set together pick a recipe; the other pairs start from general defaults."""
+  The budget, the method, the data set and the backbone pick a recipe. `fewshot train ... --cfg job` shows it."""
 
 
 def listing(catalog: Catalog) -> str:
     sections = [
         f"{group}=\n{aligned(list(summaries.items()), indent='  ')}"
-        for group in ("method", "dataset", "backbone", "episode", "experiment")
+        for group in ("method", "dataset", "backbone", "episode", "budget", "experiment")
         if (summaries := catalog.summaries(group))
     ]
     recipes = [
@@ -29,9 +32,16 @@ def listing(catalog: Catalog) -> str:
         [
             *sections,
             _FITS,
-            f"Recipes (in brackets, the one that a method falls back to)\n{aligned(recipes, indent='  ')}",
+            f"The papers' recipes\n{aligned(list(_papers()), indent='  ')}",
+            f"Short recipes (in brackets, the one that a method falls back to)\n{aligned(recipes, indent='  ')}",
         ]
     )
+
+
+def _papers() -> Iterator[tuple[str, str]]:
+    for name in paper_names():
+        if pairs := [f"{each.dataset}/{each.backbone}" for each in recipes_of(name) if not each.adapted]:
+            yield name, ", ".join(pairs)
 
 
 def _named(dataset: str, method: str, recipe: str) -> str:

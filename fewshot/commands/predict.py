@@ -1,6 +1,5 @@
 """`fewshot predict`: folders or tables in, class names out."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -26,9 +25,6 @@ from fewshot.terminal import aligned, say
 _KEYS = ("support", "more_support", "classes", "query", "keep_columns", "top_k", "sheet", "to_label")
 _NO_TABLE = {*IMAGE_SUFFIXES, *OTHER_WORKBOOKS, ".html", ".fewshot"}
 _COPIES = (".csv", ".tsv", WORKBOOK_SUFFIX)
-# How the two files begin, as every release has written them.
-_OUR_TABLE = re.compile(rb"input,label,confidence(,label_\d+,confidence_\d+)*(\r\n|,[\w,]*$)")
-_OUR_SHEET = re.compile(rb"<!DOCTYPE html>.*<title>Predictions</title>", re.DOTALL)
 _NEEDS = (
     "predict needs support=DIR, with a folder for each class, or a saved model=FILE; and query=PATH, a file or a "
     "folder. Either may be a table, and a table with some labels needs no query. A zero-shot run takes "
@@ -93,12 +89,12 @@ class _Files:
         self.sheet = request.output("sheet", "") if request.text("sheet") else None
         if self.sheet and self.sheet.suffix.lower() != ".html":
             raise UsageError(f"The contact sheet is a web page: end sheet={self.sheet} in .html.")
-        request.make_room(out, _OUR_TABLE.match)
+        request.make_room(out)
         name = f"to_label_{len(request.paths('more_support')) + 1}"
         suffix = WORKBOOK_SUFFIX if self._suffix == WORKBOOK_SUFFIX else ".csv"
         self.to_label = out.with_name(name + suffix) if self._wanted else None
         if self.sheet:
-            request.make_room(self.sheet, _OUR_SHEET.match, "sheet")
+            request.make_room(self.sheet, "sheet")
         if self.to_label:
             request.make_room(self.to_label, key="folder for out")
 

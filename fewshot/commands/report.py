@@ -1,6 +1,5 @@
 """`fewshot report`: any runs as tables, plots and a page."""
 
-import re
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -20,20 +19,12 @@ from fewshot.report.plots import plots_of
 from fewshot.report.pooling import pool_seeds, unused
 from fewshot.report.sections import across, sections_of
 from fewshot.report.spreadsheets import write_estimates, write_gaps
-from fewshot.report.tables import skipped_table, table_across, tables_of
+from fewshot.report.tables import skipped_table, table_across, tables_of, tables_of_gains
 from fewshot.runs.overwriting import publishing, require_replaceable
 from fewshot.terminal import say
 
 _DEFAULTS = {"runs": "outputs", "out": "report", "layout": ""}
-# How each file begins, as every release has written it.
-_MARKS = {
-    "report.md": rb"# Few-shot results\n",
-    "report.tex": rb"% Needs \\usepackage\{booktabs\}\.\n",
-    "table.tex": rb"% Needs \\usepackage\{booktabs\}\.\n\n\\begin\{table\}\[tbp\]",
-    "report.html": rb"<!DOCTYPE html>.*<title>Few-shot results</title>",
-    "results.csv": rb"dataset,method,backbone,transductive,pretrained,[^\n]*,notes,runs,task(,sampler)?\r\n",
-    "gaps.csv": rb"table,split,way,shot,query,first,second,gap,ci95,significant,task(,sampler)?\r\n",
-}
+_FILES = ("report.md", "report.tex", "table.tex", "report.html", "results.csv", "gaps.csv")
 
 
 def report(arguments: Sequence[str]) -> str:
@@ -48,8 +39,8 @@ def write_report(roots: Sequence[Path], out: Path, overwrite: bool = False, layo
     for root in roots:
         if not root.is_dir():
             raise UsageError(f"runs={root} is not a folder.")
-    for name, mark in _MARKS.items():
-        require_replaceable(out / name, overwrite, re.compile(mark, re.DOTALL).match)
+    for name in _FILES:
+        require_replaceable(out / name, overwrite)
     runs, skipped = gather(roots)
     if not runs and not skipped:
         raise UsageError(f"There is no run in {', '.join(map(str, roots))}. Name the folder with runs=DIR.")
@@ -62,6 +53,7 @@ def write_report(roots: Sequence[Path], out: Path, overwrite: bool = False, layo
     skipped += unused(configurations)
     sections = sections_of(configurations, layout)
     results = [*(table for section in sections for table in tables_of(section)), *map(table_across, across(sections))]
+    results += tables_of_gains(sections)
     tables = [*results, *[skipped_table(skipped)] * bool(skipped)]
     plots, latex = list(plots_of(sections, without_paths)), Latex(without_paths, layout.label)
 
@@ -88,9 +80,8 @@ def write_report(roots: Sequence[Path], out: Path, overwrite: bool = False, layo
 
 
 def _make_room(out: Path, pictures: Sequence[str], overwrite: bool) -> None:
-    shown = (out / "report.md").read_bytes() if (out / "report.md").exists() else b""
     for name in pictures:
-        require_replaceable(out / name, overwrite, lambda _, name=name: f"![]({name[:-4]}.png)".encode() in shown)  # type: ignore[misc]
+        require_replaceable(out / name, overwrite)
     try:
         (out / "plots").mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -1,6 +1,7 @@
 """`fewshot train`: train, keep the best on validation, test once."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -11,22 +12,20 @@ from fewshot.config.first_stage import first_stage_of, in_the_first_stage
 from fewshot.config.job import Job
 from fewshot.engine.arithmetic import arithmetic
 from fewshot.errors import RunInUse, UsageError
-from fewshot.experiment import Experiment, load_backbone_and_data
+from fewshot.experiment import Experiment
 from fewshot.foreign.checkpoint import with_keys_of_its_checkpoint
 from fewshot.logs import log
-from fewshot.own_code import code_fingerprints
+from fewshot.own_code import require_trusted_sampler
 from fewshot.plan import plan_of
 from fewshot.runs.results import Results
 from fewshot.runs.run import Run
-from fewshot.runs.stored_config import StoredConfig
-from fewshot.sizing import sized_to
 
 _SECONDS_BETWEEN_TRIES = 5
 
 
 def train(job: Job) -> Results:
     with arithmetic(job.settings), torch.inference_mode(False):  # which also turns gradients on
-        return _train(job)
+        return _resume(job, Run(job.run)) if job.run else _train(job)
 
 
 def _train(job: Job) -> Results:
@@ -50,6 +49,23 @@ def _train(job: Job) -> Results:
     return second_stage.train(job.outputs, pretrain_seconds=first["train_seconds"])
 
 
+def _resume(job: Job, run: Run) -> Results:
+    """From its stored settings and its last checkpoint. It needs neither its first stage nor any pretrained file."""
+    if run.is_finished:
+        log.info("This run is finished.")
+        return run.results
+    require_trusted_sampler(job, is_training=True)
+    settings = job.settings
+    if not run.checkpoints.has("last"):
+        if settings.has_parent:
+            raise UsageError(f"{run} stopped before its first checkpoint. Start it anew, with its own command.")
+        return Experiment.on_all_ranks(replace(job, run=None)).resume(run)
+    last = Experiment.on_all_ranks(
+        replace(job, settings=replace(settings, eval=replace(settings.eval, checkpoint="last")))
+    )
+    return Experiment(replace(last.model, settings=settings), last.data).resume(run)
+
+
 def _train_or_wait(experiment: Experiment, outputs: Path) -> Results:
     """Separate commands may want the same first stage. The first trains it, and the others wait."""
     has_waited = False
@@ -64,14 +80,14 @@ def _train_or_wait(experiment: Experiment, outputs: Path) -> Results:
 
 
 def finished_results(job: Job) -> Results | None:
-    """Without building the method, or asking for the device."""
+    """On the CPU, so that a login node can tell."""
     job, parent = with_keys_of_its_checkpoint(job), None
     if first_stage := first_stage_of(job):
         if not (first := finished_results(first_stage)):
             return None
         parent = Run(Path(first["run_dir"]))
-    loaded, data = load_backbone_and_data(job.settings, first_stage=parent)
-    code = code_fingerprints(job.settings, is_training=True)
-    config = StoredConfig(sized_to(data, job.settings), data.fingerprint, "train", loaded.weights_id, code)
+    with arithmetic(job.settings):
+        experiment = Experiment.from_settings(replace(job.settings, device="cpu"), first_stage=parent)
+        config = experiment.training_config(experiment.protocol.training_batches())
     run = Run.of(config, job.outputs)
     return run.results if run.is_finished_as(config) else None

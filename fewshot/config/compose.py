@@ -62,7 +62,7 @@ def job_from(config: DictConfig, runtime: Any, overrides: Iterable[str]) -> Job:
         values = within_budget(values, _as_the_recipe_has_it(values, choices, overridden, own_folders), overridden)
         values |= _as_chosen(choices)
     else:
-        changes = {*values["recipe"]["changed"], *filter(may_change_a_recipe, overridden - {"run"})}
+        changes = {*values["recipe"]["changed"], *filter(may_change_a_recipe, overridden - {"run", "episode.sampler"})}
         values["recipe"]["changed"] = sorted(changes | overridden & {"dataset"})
         if choices.get("dataset"):
             values["choices"] |= {"dataset": choices["dataset"], "source": None}
@@ -188,6 +188,7 @@ def composing(catalog: Catalog) -> Iterator[None]:
     OmegaConf.register_new_resolver("fewshot.if_validated", _if_validated, replace=True)
     OmegaConf.register_new_resolver("fewshot.max", lambda *numbers: max(numbers), replace=True)
     OmegaConf.register_new_resolver("fewshot.if_tuned", _if_tuned, replace=True)
+    OmegaConf.register_new_resolver("fewshot.unless_pmf", _unless_pmf, replace=True)
     OmegaConf.register_new_resolver("fewshot.name_reader", _name_reader, replace=True)
     try:
         with compat.storing_any_text(), compat.sharing_the_config_store():
@@ -252,6 +253,11 @@ def _if_tuned(tuned: object, otherwise: object, *, _root_: DictConfig) -> object
     """For a recipe's values that suit only the fine-tuning of a whole backbone."""
     is_frozen = _root_.backbone.frozen and not _root_.backbone.trained_blocks
     return tuned if _root_.method.tune_backbone and not is_frozen else otherwise
+
+
+def _unless_pmf(frozen: object, *, _root_: DictConfig) -> object:
+    """P>M>F is the tuning of a pretrained backbone. On a frozen one it would be class means."""
+    return False if str(_root_.method.get("_target_")).endswith(".pmf.PMF") else frozen
 
 
 def _name_reader(*, _root_: DictConfig) -> str | None:

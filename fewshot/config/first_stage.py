@@ -12,12 +12,12 @@ from fewshot.config.job import Job
 from fewshot.config.overrides import as_typed
 from fewshot.config.papers import paper_names, recipes_of
 from fewshot.config.recipes import Recipes
-from fewshot.config.schema import Settings
+from fewshot.config.schema import ClassVectorSettings, Settings
 from fewshot.errors import UsageError, did_you_mean
 
 # What the first stage takes from the job, unless `first_stage.*` says otherwise. The rest is its own recipe's, so that
 # every method finds the same run.
-_SHARED = ("seed", "device", "precision", "data_dir", "cache_dir", "tracker", "overwrite")
+_SHARED = ("seed", "device", "precision", "deterministic", "data_dir", "cache_dir", "tracker", "overwrite")
 _ALWAYS_SHARED = ("dataset", "source", "preprocessing")
 
 
@@ -49,6 +49,8 @@ def first_stage_of(job: Job) -> Job | None:
         choices=replace(second.choices, method=first.choices.method),
         train=replace(first.train, cuda_graph=own.get("train.cuda_graph", second.train.cuda_graph)),
     )
+    if not first.episode.shot and second.class_vectors != ClassVectorSettings():  # it is zero-shot, and reads them
+        settings = replace(settings, class_vectors=second.class_vectors)
     inherited = [
         key for key in second.recipe.changed if key.partition(".")[0] in (*_SHARED, *_ALWAYS_SHARED, "backbone")
     ]

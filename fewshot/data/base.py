@@ -13,7 +13,7 @@ from fewshot.data.sampling import FixedTask
 from fewshot.data.split import Split
 from fewshot.hashing import fingerprint
 
-IMAGENET_CLASS = re.compile(r"n\d{8}")
+IMAGENET_CLASS = re.compile(r"n\d{8}|tiered_(?:train|val|test)_\d{3}")
 
 
 class Dataset:

@@ -12,6 +12,8 @@ _LONGEST_LINE = 2**20
 
 def without_waiting(path: str, flags: int) -> int:
     """An `opener` for which a pipe that nobody writes to is empty. A plain `open` would wait for ever."""
+    if os.name != "posix":  # Windows has neither the flag nor such pipes
+        return os.open(path, flags)
     descriptor = os.open(path, flags | os.O_NONBLOCK)
     os.set_blocking(descriptor, True)
     return descriptor

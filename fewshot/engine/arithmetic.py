@@ -1,5 +1,6 @@
 """How torch computes within a job, whatever the calling program has set for itself."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,6 +11,7 @@ import torch
 from fewshot.config.schema import Settings
 from fewshot.errors import RunError
 
+_DENORMAL = math.ulp(0)
 _BACKENDS: Any = torch.backends
 _ON_A_CPU = (_BACKENDS.mkldnn.matmul, _BACKENDS.mkldnn.conv, _BACKENDS.mkldnn.rnn)
 _ON_A_GPU = (_BACKENDS.cuda.matmul, _BACKENDS.cudnn.conv, _BACKENDS.cudnn.rnn)
@@ -24,6 +26,9 @@ def arithmetic(settings: Settings | None = None) -> Iterator[None]:
             torch.set_autocast_enabled(kind, False)
         restored.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(torch.float32)
+        # Weights that decay leave such numbers, on which a CPU is several times slower. New threads inherit this.
+        restored.callback(torch.set_flush_denormal, _DENORMAL * 2 == 0)
+        torch.set_flush_denormal(True)
         if torch.get_default_device().type != "cpu":
             restored.enter_context(torch.device("cpu"))
         restored.enter_context(_float32(as_tf32=bool(settings and settings.precision == "tf32")))

@@ -1,16 +1,15 @@
 """The training batches of a step, of the kind that the method declares."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import islice
 from statistics import fmean
 
 import torch
 from torch import Tensor
 
 from fewshot import ranks
+from fewshot.backbones.copying import copy_of
 from fewshot.backbones.task_norm import BatchNorm
 from fewshot.config.schema import BALANCED, Settings
 from fewshot.data.batching import chunked
@@ -26,7 +25,7 @@ from fewshot.logs import log
 from fewshot.methods.base import Method
 
 Chunk = tuple[Episode, Tensor, float]  # with its query labels, and its share of the step
-_TASKS_TO_COUNT = 50
+_TASKS_TO_COUNT, _SMALL_BATCH = 50, 8
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ class Batches:
         if not self.loader.can_shrink_to(size):
             return False
         try:
-            self._try_one_task(deepcopy(self.method), size)
+            self._try_one_task(copy_of(self.method), size)
         except (RuntimeError, AssertionError, ValueError) as error:
             if is_out_of_memory(error):
                 raise
@@ -129,12 +128,22 @@ class Batches:
             return False
         return True
 
+    def loss_of_one_task(self, copy: Method, size: int | None = None) -> Tensor:
+        """The first of training, or a small batch, and the same on every rank. It may change `copy`."""
+        if self.mixture and self.shape:
+            split, draw = self.mixture.task(self.shape, self.settings.seed, 0)
+        elif self.shape:
+            split, draw = self.split, self._episodes(self.shape, range(1))
+        elif self.mixture:
+            split, draw = self.mixture.batch(_SMALL_BATCH, self.settings.seed, 0, range(_SMALL_BATCH))
+        else:
+            split, draw = self.split, draw_batch(self.split, _SMALL_BATCH, self.settings.seed, 0)
+        with torch.enable_grad():
+            return copy.train().loss(*self._built([self._place(split, draw), *self._placed_target(range(1))], size))
+
     def _try_one_task(self, copy: Method, size: int | None = None) -> None:
-        drawn = self._tasks(0, self.shape, most=1) if self.shape else self._plain_batch(0)
         with torch.random.fork_rng([self.loader.device] if self.loader.device.type == "cuda" else []):
-            for split, draw, _ in islice(drawn, 1):
-                placed = [self._place(split, draw), *self._placed_target(range(1))]
-                copy.train().loss(*self._built(placed, size)).backward()
+            self.loss_of_one_task(copy, size).backward()
 
     def halves_chunks_for(self, error: Exception) -> bool:
         """Whether the step is worth another try after this error, with smaller chunks."""
@@ -145,7 +154,7 @@ class Batches:
     @cached_property
     def _room(self) -> Room | None:
         """None where the chunk is part of the method: batch norm's batch, or the tasks that leave a state behind."""
-        copy, room = deepcopy(self.method).train(), Room(self.loader.device)
+        copy, room = copy_of(self.method).train(), Room(self.loader.device)
         if self.settings.train.tasks_per_chunk or any(isinstance(m, BatchNorm) and m.training for m in copy.modules()):
             return None
         self._try_one_task(copy) if room.is_measured else room.measured(partial(self._try_one_task, copy))
@@ -180,13 +189,13 @@ class Batches:
         else:
             yield self.split, self._examples(range(step, step + 1)), len(places) / size
 
-    def _tasks(self, step: int, shape: EpisodeSpec, most: int | None = None) -> Iterator[tuple[Split, Draw, float]]:
+    def _tasks(self, step: int, shape: EpisodeSpec) -> Iterator[tuple[Split, Draw, float]]:
         train, seed = self.settings.train, self.settings.seed
         tasks = range(step * train.tasks_per_step, (step + 1) * train.tasks_per_step)
         if self.mixture:  # one at a time, as they differ in way
             yield from ((*self.mixture.task(shape, seed, index), 1 / len(tasks)) for index in ranks.share_of(tasks))
             return
-        for chunk in chunked(ranks.share_of(tasks), most or self._largest_chunk(shape)):
+        for chunk in chunked(ranks.share_of(tasks), self._largest_chunk(shape)):
             yield self.split, self._episodes(shape, chunk), len(chunk) / len(tasks)
 
     def _largest_chunk(self, shape: EpisodeSpec) -> int:

@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import json
 import uuid
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,14 +23,32 @@ from fewshot.data.sampling import Draw
 from fewshot.data.split import Split
 from fewshot.engine.progress import Progress
 from fewshot.engine.signals import stop_if_asked
+from fewshot.errors import RunError
+from fewshot.hashing import fingerprint
+from fewshot.runs.atomic import write_atomically
+from fewshot.runs.lineage import are_close
 
 # Examples in a file. A file is whole or absent and never changes, so jobs need no lock, on NFS either.
 _BLOCK = 64
 _CHECKSUM_BYTES = 4
+_TRIAL, _ROUNDING = "trial.json", 1e-4
+
+
+def checked_folder(family: Path, trial_features: Sequence[float]) -> Path:
+    """The one in `family` whose backbone made the same of the trial inputs. A change that no hash saw gets another."""
+    for record in sorted(family.glob(f"*/{_TRIAL}")):
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            if are_close(json.loads(record.read_bytes()), trial_features, _ROUNDING):
+                return record.parent
+    folder = family / fingerprint(list(trial_features))
+    with contextlib.suppress(OSError, RunError):  # a read-only or full cache only costs time
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / _TRIAL, json.dumps(list(trial_features)).encode())
+    return folder
 
 
 class FeatureLoader(Loader):
-    """`folder` stands for the weights, the preprocessing and the arithmetic."""
+    """`folder` stands for the backbone, the preprocessing and the arithmetic."""
 
     def __init__(self, inputs: Loader, backbone: Backbone, features: int, folder: Path) -> None:
         self.device, self.batching, self._features = inputs.device, FixedShape((features,), inputs.device), features
@@ -65,8 +85,7 @@ class FeatureLoader(Loader):
     def _block(self, split: Split, places: range) -> Tensor:
         path = self._folder / split.content_fingerprint / f"{places.start}.npy"
         with contextlib.suppress(OSError, ValueError, EOFError):  # absent, or damaged
-            content = path.read_bytes()
-            if content == _with_checksum(content[:-_CHECKSUM_BYTES]):
+            if content := without_checksum(path.read_bytes()):
                 return self.tensor(np.load(io.BytesIO(content)).reshape(len(places), self._features))
         features = self._computed(split, np.array(places))
         np.save(stream := io.BytesIO(), features.cpu().numpy())
@@ -74,13 +93,18 @@ class FeatureLoader(Loader):
         with contextlib.suppress(OSError):  # a read-only or full cache only costs time
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                partial.write_bytes(_with_checksum(stream.getvalue()))
+                partial.write_bytes(with_checksum(stream.getvalue()))
                 partial.replace(path)
             finally:
                 partial.unlink(missing_ok=True)
         return features
 
 
-def _with_checksum(content: bytes) -> bytes:
-    """NumPy does not read past the array, so this is still an .npy file."""
+def with_checksum(content: bytes) -> bytes:
+    """NumPy does not read past an array, so an .npy file stays one."""
     return content + zlib.crc32(content).to_bytes(_CHECKSUM_BYTES)
+
+
+def without_checksum(stored: bytes) -> bytes | None:
+    """None if it is damaged."""
+    return content if with_checksum(content := stored[:-_CHECKSUM_BYTES]) == stored else None

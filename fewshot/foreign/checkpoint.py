@@ -18,7 +18,7 @@ from fewshot.foreign.matching import by_name, fill, in_order
 from fewshot.logs import log
 from fewshot.methods.base import Method
 
-_USUAL_SIZE, _CIFAR_SIZE = 84, 32
+_CIFAR_SIZE = 32
 
 
 @dataclass(frozen=True)
@@ -102,11 +102,11 @@ def with_keys_of_its_checkpoint(job: Job) -> Job:
     def untyped(group: str, options: Options) -> dict[str, Any]:
         return {key: value for key, value in options.items() if f"{group}.{key}" not in job.overridden}
 
-    size, pixels = settings.dataset.get("image_size") or _USUAL_SIZE, dict(layout.preprocessing)
+    size, pixels = settings.dataset.get("image_size") or layout.size, dict(layout.preprocessing)
     pixels |= layout.on_cifar if size == _CIFAR_SIZE else {}
     channels = next((each.shape[1] for each in checkpoint.tensors.values() if each.ndim == 4), 3)
     pixels |= {name: pixels[name][:channels] for name in ("mean", "std")}
-    resized = {"image_size": layout.size} if layout.size and size == _USUAL_SIZE else {}
+    resized = {"image_size": layout.size} if size > _CIFAR_SIZE else {}
     of_method = layout.methods.get(_class_name(settings.method), {}) if settings.weights else {}
     settings = replace(
         settings,

@@ -40,7 +40,7 @@ class Layout:
     classifier: str = "$"  # of the base classes, which no test reads
     head: Callable[[Tensors], Tensors] = lambda _: {}  # takes the method's own tensors out, and renames them
     methods: Mapping[str, Options] = field(default_factory=dict)  # by the name of the class
-    size: int | None = None  # in place of 84 px
+    size: int = 84  # of photographs; smaller images keep theirs
     on_cifar: Options = field(default_factory=dict)  # other preprocessing at 32 px
     copies: str = "$"  # second names of the backbone's tensors
     compared: str = "$"  # the layers of the method that are matched in order, as the backbone's are
@@ -90,14 +90,14 @@ def _feat(mark: str, networks: Mapping[str, Options], pixels: tuple[list[float],
     return Layout("Sha-Lab/FEAT", mark, r"params\.encoder\.", networks, preprocessing, r"params\.fc\.", _of_feat)
 
 
-def _deepbdc(mark: str, networks: Mapping[str, Options], resized: float, size: int | None = None) -> Layout:
+def _deepbdc(mark: str, networks: Mapping[str, Options], resized: float, size: int = 84) -> Layout:
     preprocessing = _pixels([0.472, 0.453, 0.410], [0.277, 0.268, 0.285], resized)
     head, own = _renaming(log_temperature="state.dcov.temperature"), r"state\.dcov\.conv_dr_block\."
     name, classifier = "Fei-Long121/DeepBDC", r"state\.classifier\."
     return Layout(name, mark, r"state\.feature\.", networks, preprocessing, classifier, head, size=size, compared=own)
 
 
-def _closer_look(mark: str, networks: Mapping[str, Options], size: int | None = None) -> Layout:
+def _closer_look(mark: str, networks: Mapping[str, Options], size: int = 84) -> Layout:
     return Layout(
         "wyharveychen/CloserLookFewShot",
         mark,

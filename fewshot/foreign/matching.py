@@ -21,7 +21,8 @@ def in_order(theirs: Tensors, ours: Iterable[tuple[str, nn.Module]]) -> Tensors:
         layers[layer][part] = tensor
     if strays := [f"{layer}.{min(parts)}" for layer, parts in layers.items() if _axes(parts.get("weight")) is None]:
         raise UsageError(f"there is no place for {first_few(strays, 3)}")
-    named, own = {}, [(name, _axes(getattr(module, "weight", None))) for name, module in ours]
+    named: Tensors = {}
+    own = [(name, _axes(getattr(module, "weight", None))) for name, module in ours]
     for axes, kind in _KINDS.items():
         sources = [parts for parts in layers.values() if _axes(parts["weight"]) == axes]
         targets = [name for name, its_axes in own if its_axes == axes]

@@ -15,6 +15,7 @@ from torch import Tensor
 from fewshot.data.batching import chunked
 from fewshot.data.decode import require_readable
 from fewshot.engine.arithmetic import arithmetic
+from fewshot.engine.features import with_checksum, without_checksum
 from fewshot.engine.progress import Progress
 from fewshot.errors import UsageError
 from fewshot.methods.base import EmbeddingMethod
@@ -88,7 +89,10 @@ def _kept(store: Path, embed: Callable[[Tensor], Tensor], inputs: Tensor) -> Ten
     keys = [hashlib.sha256(row.contiguous().numpy().data).digest() for row in inputs.cpu()]
     found: dict[bytes, bytes] = {}
     with suppress(sqlite3.Error), closing(sqlite3.connect(store)) as database:
-        found = dict(database.execute(f"select * from features where input in ({','.join('?' * len(keys))})", keys))
+        stored = database.execute(f"select * from features where input in ({','.join('?' * len(keys))})", keys)
+        # The checksum covers the key too.
+        whole = ((key, without_checksum(key + row)) for key, row in stored if isinstance(row, bytes))
+        found = {key: both.removeprefix(key) for key, both in whole if both}
     if missing := {key: place for place, key in enumerate(keys) if key not in found}:
         rows = embed(inputs[list(missing.values())]).cpu().numpy()
         found |= (new := {key: row.tobytes() for key, row in zip(missing, rows, strict=True)})
@@ -96,5 +100,6 @@ def _kept(store: Path, embed: Callable[[Tensor], Tensor], inputs: Tensor) -> Ten
             store.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(store)) as database, database:
                 database.execute("create table if not exists features (input blob primary key, vector blob)")
-                database.executemany("insert or ignore into features values (?, ?)", new.items())
+                checked = ((key, with_checksum(key + row).removeprefix(key)) for key, row in new.items())
+                database.executemany("insert or replace into features values (?, ?)", checked)
     return torch.from_numpy(np.stack([np.frombuffer(found[key], np.float32) for key in keys])).to(inputs.device)

@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from importlib.util import find_spec
-from io import StringIO
+from io import BytesIO, StringIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from torch import Tensor, nn
@@ -15,9 +16,11 @@ from torch import Tensor, nn
 from fewshot.errors import UsageError, is_out_of_memory
 from fewshot.inference.classifier import Classifier
 from fewshot.modalities.reader import Interface
+from fewshot.runs.atomic import writing
 from fewshot.runs.overwriting import publishing, require_replaceable
 
 FORMAT = 1
+_MOST_BYTES_IN_A_GRAPH = 2**31 - 2**27  # protobuf holds 2 GiB, the operations included
 _OUTPUTS = ["probabilities", "known"]
 
 
@@ -45,7 +48,7 @@ def export_classifier(classifier: Classifier, out: Path, overwrite: bool) -> lis
     beside = {out.with_suffix(f".{end}"): text for end, text in interface.files.items()}
     beside[out.with_suffix(".json")] = _description(classifier, interface)
     for path in beside:
-        require_replaceable(path, overwrite, lambda _: False)
+        require_replaceable(path, overwrite)
 
     tensors, axes = tuple(interface.example.values()), dict(enumerate(interface.free_axes))
     free = (tuple(dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for _ in tensors),)
@@ -56,15 +59,27 @@ def export_classifier(classifier: Classifier, out: Path, overwrite: bool) -> lis
         names = {"input_names": list(interface.example), "output_names": _OUTPUTS}
         named_axes = (tuple(axes for _ in tensors),)
         onnx = torch.onnx.export(program, tensors, dynamo=True, dynamic_shapes=named_axes, **names) if is_onnx else None  # type: ignore[arg-type]
-    with publishing(out, overwrite) as partial, partial.open("wb") as file:
-        if onnx:
-            file.write(onnx.model_proto.SerializeToString())
+    with writing(out), TemporaryDirectory(dir=out.parent, prefix=".") as folder:
+        if onnx:  # the weights of a large graph lie in a second file, which the first one names
+            size = sum(
+                tensor.nbytes
+                for tensor in (*program.state_dict.values(), *program.constants.values())
+                if torch.is_tensor(tensor)
+            )
+            onnx.save(Path(folder, out.name), external_data=size > _MOST_BYTES_IN_A_GRAPH)
         else:
-            torch.export.save(program, file)
+            torch.export.save(program, buffer := BytesIO())
+            Path(folder, out.name).write_bytes(buffer.getbuffer())
+        written = [out.with_name(path.name) for path in sorted(Path(folder).iterdir())]
+        for path in written:
+            require_replaceable(path, overwrite)
+        for path in written:
+            with publishing(path, overwrite) as partial:
+                Path(folder, path.name).replace(partial)
     for path, text in beside.items():
         with publishing(path, overwrite) as partial:
             partial.write_text(text, encoding="utf-8")
-    return [out, *beside]
+    return [*written, *beside]
 
 
 def _description(classifier: Classifier, interface: Interface) -> str:

@@ -1,5 +1,6 @@
 """A classifier as one file of tensors and plain values. Opening it needs no network, no data and no support set."""
 
+import io
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -30,7 +31,7 @@ from fewshot.runs.data_record import DataRecord, Seen
 from fewshot.runs.layout import FORMAT, require_known_format
 from fewshot.runs.overwriting import publishing
 from fewshot.runs.stored_config import require_known_targets
-from fewshot.runs.upgrades import upgraded
+from fewshot.runs.upgrades import upgraded_settings
 
 _KIND = "classifier"
 _WHERE = ("device", "precision")
@@ -44,6 +45,7 @@ def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> Non
         **(of_training.setup_fields if of_training else WITHOUT_DATA),
         vector_space=of_training.vector_space if of_training else None,
         pretrained=backbone.pretrained,
+        revision=backbone.revision,
         train=Seen(),
     )
     is_scored = classifier.options.calibrate or classifier.options.reject  # a slow method is not held out for nothing
@@ -67,8 +69,9 @@ def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> Non
         "confidence": {"kind": type(classifier.confidence).__name__, **vars(classifier.confidence)},
         "threshold": None if math.isinf(classifier.threshold) else classifier.threshold,
     }
-    with publishing(path, overwrite) as partial, partial.open("wb") as file:
-        torch.save(content, file)
+    torch.save(content, buffer := io.BytesIO())  # torch's own writer makes a riddle of a full disk
+    with publishing(path, overwrite) as partial:
+        partial.write_bytes(buffer.getbuffer())
 
 
 def read_classifier(
@@ -98,7 +101,7 @@ def read_classifier(
 
 def _model(content: dict[str, Any], where: dict[str, str], path: Path, catalog: Catalog, objects: Objects) -> Model:
     require_within_limits(content["settings"])
-    settings = upgraded(settings_from(content["settings"] | where))
+    settings = settings_from(upgraded_settings(content["settings"], content["format"]) | where)
     require_known_targets(settings, catalog, path)
     settings = objects.given_again(Job(settings, frozenset())).settings
     record = DataRecord(**checked_options(DataRecord, content["data"] | {"train": {}}))

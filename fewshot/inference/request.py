@@ -1,7 +1,7 @@
 """What `fit`, `predict`, `export`, `embed` and `verify` check of their own keys, before any work."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -67,16 +67,14 @@ class Request:
     def output(self, key: str, default: str) -> Path:
         return user_path(self.text(key) or default)
 
-    def make_room(self, path: Path, looks_ours: Callable[[bytes], object] = lambda _: False, key: str = "out") -> None:
+    def make_room(self, path: Path, key: str = "out") -> None:
         if path.is_file() and any(path.samefile(each) for name in _INPUTS for each in self.paths(name)):
             raise UsageError(f"{key}={path} is one of the inputs. Choose another {key}.")
-        make_room(path, self.overwrite, looks_ours, key)
+        make_room(path, self.overwrite, key)
 
 
-def make_room(
-    path: Path, overwrite: bool, looks_ours: Callable[[bytes], object] = lambda _: False, key: str = "out"
-) -> None:
-    require_replaceable(path, overwrite, looks_ours, key)
+def make_room(path: Path, overwrite: bool, key: str = "out") -> None:
+    require_replaceable(path, overwrite, key)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

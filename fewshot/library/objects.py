@@ -1,6 +1,5 @@
 """A job from overrides, with a caller's own method class or backbone in place of those that a config names."""
 
-import copy
 import inspect
 import sys
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from torch import nn
 
 from fewshot.backbones.any_module import AnyModule
 from fewshot.backbones.base import Backbone
+from fewshot.backbones.copying import copy_of
 from fewshot.backbones.task_norm import TaskNorm
 from fewshot.config.catalog import Catalog
 from fewshot.config.component import ObjectTarget, object_name
@@ -57,11 +57,11 @@ class Objects:
                 f"{self.backbone!r:.80}. A built-in backbone can also be named, as in 'backbone=conv4'."
             )
 
-    def job(self, overrides: Sequence[str], catalog: Catalog) -> Job:
+    def job(self, overrides: Sequence[str], catalog: Catalog, verb: str = "eval") -> Job:
         if wrong := [word for word in overrides if not isinstance(word, str)]:
             raise UsageError(f"Settings are written as text, such as 'seed=1', and not as {wrong[0]!r:.80}.")
         if value_of("run", overrides):
-            return self._reopened(overrides, catalog)
+            return self._reopened(overrides, catalog, verb)
         if self.backbone is not None and value_of("backbone", overrides):
             raise UsageError("The backbone is given twice: by name, and as an object. Leave one out.")
         objects, words = self, list(overrides)
@@ -101,10 +101,10 @@ class Objects:
         }
         return replace(self, **at_hand)._put_into(job)
 
-    def _reopened(self, overrides: Sequence[str], catalog: Catalog) -> Job:
+    def _reopened(self, overrides: Sequence[str], catalog: Catalog, verb: str) -> Job:
         groups = _groups_of_objects(Run(_run_folder(overrides)).config.settings)
         return self.given_again(
-            compose_job(_free_keys(overrides, groups), catalog, config_name_for(overrides, catalog))
+            compose_job(_free_keys(overrides, groups), catalog, config_name_for(overrides, catalog, verb))
         )
 
     def _put_into(self, job: Job) -> Job:
@@ -167,13 +167,13 @@ def _module_target(module: nn.Module, job: Job) -> ObjectTarget:
             "Start from that run with backbone.init_from=RUN."
         )
     cls = type(module) if isinstance(module, Backbone) else AnyModule
-    build = partial(_copy_of, module, Run(job.run).data_record.pretrained if job.run else None)
+    build = partial(_as_backbone, module, Run(job.run).data_record.pretrained if job.run else None)
     return ObjectTarget.of(cls, build, f"a {type(module).__qualname__}", code_fingerprint(module))
 
 
-def _copy_of(module: nn.Module, stored_name: str | None, example_shape: Any) -> Backbone:
+def _as_backbone(module: nn.Module, stored_name: str | None, example_shape: Any) -> Backbone:
     """The caller's own module is never trained, moved or changed."""
-    twin = copy.deepcopy(module).cpu().float()
+    twin = copy_of(module).cpu().float()
     backbone = twin if isinstance(twin, Backbone) else AnyModule(twin)
     backbone.precision, backbone.lets_features_through = "fp32", False
     if any(map(nn.parameter.is_lazy, backbone.parameters())):

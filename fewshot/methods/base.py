@@ -74,6 +74,8 @@ class Method(nn.Module, ABC):
     test_steps: int | None = None
     # The options that `fewshot eval run=RUN` may change.
     test_options: tuple[str, ...] = ()
+    # The options that only training reads. Typing one is an error where there is no step.
+    training_options: tuple[str, ...] = ()
 
     def __init__(self, backbone: Backbone, setup: Setup) -> None:
         super().__init__()

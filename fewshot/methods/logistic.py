@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from fewshot.backbones.precision import widened
 from fewshot.data.episode import Episode
 from fewshot.methods.geometry import among_present, balancing_weights
 from fewshot.methods.once import solved_once
@@ -29,6 +30,8 @@ def logistic_regression(episode: Episode, inverse_penalty: float, steps: int) ->
 
 
 def _solution(support: Tensor, episode: Episode, inverse_penalty: float, steps: int, is_dual: bool) -> Tensor:
+    """In float64: with many long examples, rounding would otherwise outweigh the penalty, and the steps diverge."""
+    support = widened(support)
     targets, rows = episode.membership().to(support.dtype), support @ support.mT if is_dual else support
     weights = inverse_penalty * balancing_weights(episode.support_labels, episode.way)[..., None].to(support.dtype)
 
@@ -42,4 +45,4 @@ def _solution(support: Tensor, episode: Episode, inverse_penalty: float, steps: 
         errors = among_present(rows @ ahead, episode).softmax(-1) - targets
         earlier, solution = solution, ahead - inverse @ (ahead + gradient_of(errors))
         ahead = solution + step / (step + 3) * (solution - earlier)
-    return solution
+    return solution.to(episode.support.dtype)

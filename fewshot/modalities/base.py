@@ -14,6 +14,7 @@ from fewshot.data.batching import Batching
 from fewshot.data.dataset import ImageData
 from fewshot.data.loader import Loader
 from fewshot.modalities.reader import ColumnNames, Reader
+from fewshot.notes import Note
 from fewshot.runs.data_record import DataRecord
 
 
@@ -107,7 +108,7 @@ class Modality(ABC):
         """Turns inputs back into pixels from 0 to 1, where they can be shown as pictures."""
         return None
 
-    def notes_on(self, data: Data) -> list[str]:
+    def notes_on(self, data: Data) -> list[Note]:
         """What the results should say of how this backbone reads the data."""
         return []
 

@@ -1,5 +1,7 @@
 """Images: decoded once to a fixed size, then normalised on the device."""
 
+import json
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,7 +13,10 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from fewshot import weights
+from fewshot.backbones import image_text, vit
 from fewshot.backbones.base import Backbone
+from fewshot.config.options import user_path
 from fewshot.config.schema import Settings
 from fewshot.data.base import Data, Dataset
 from fewshot.data.batching import Batching, FixedShape
@@ -29,6 +34,9 @@ from fewshot.logs import log
 from fewshot.modalities.base import Modality
 from fewshot.modalities.reader import INPUT, ColumnNames, Interface, Reader
 from fewshot.runs.data_record import DataRecord
+
+_DINOV2_SIZES = {384: "small", 768: "base", 1024: "large"}  # by the width
+_BACKBONES = dict.fromkeys(image_text.KINDS, "image_text") | dict.fromkeys(vit.KINDS, "vit")  # by the model's type
 
 
 class Images(Modality):
@@ -76,10 +84,21 @@ class Images(Modality):
 
     @staticmethod
     def usual_backbone(name: str | None) -> list[str]:
-        size = re.search(r"dinov2-.*(base|large)$", name or "")
-        if name is None or re.search(r"dinov2-.*(small|base|large)$", name):
-            return ["backbone=dinov2", *([f"backbone.size={size[1]}"] if size else [])]
-        return ["backbone=image_text" if re.search(r"/(clip|siglip)-", name) else "backbone=timm"]
+        if name is None:
+            return ["backbone=dinov2"]
+        name = weights.without_prefix(str(user_path(name).absolute()) if user_path(name).is_dir() else name)
+        if "/" not in name:
+            return ["backbone=timm"]
+        weights.require_extra()
+        with weights.loading(name):
+            config = json.loads(weights.weights_file(name, "config.json").read_bytes())
+        kind, size = config.get("model_type"), _DINOV2_SIZES.get(config.get("hidden_size"))
+        if str(kind).startswith("dinov2") and size:
+            registers = [f"backbone.registers={count}" for count in [config.get("num_register_tokens")] if count]
+            return ["backbone=dinov2", f"backbone.size={size}", *registers]
+        if not (found := "timm" if "architecture" in config else _BACKBONES.get(kind)):
+            raise UsageError(f"backbone.name={name} is a {kind}. It must be timm's, or one of {', '.join(_BACKBONES)}.")
+        return [f"backbone={found}"]
 
     @staticmethod
     def is_described_in(record: DataRecord) -> bool:
@@ -102,7 +121,9 @@ class Images(Modality):
         return self.preprocessing.shape
 
     def trial_inputs(self) -> Tensor:
-        return torch.zeros(2, *self.input_shape)
+        return (
+            torch.arange(2 * math.prod(self.input_shape)).square().remainder(251).view(2, *self.input_shape) / 125 - 1
+        )
 
     def trial_failure(self, backbone_name: str, error: Exception) -> str:
         return (

@@ -31,6 +31,7 @@ from fewshot.errors import UsageError
 from fewshot.logs import log
 from fewshot.modalities.base import Modality
 from fewshot.modalities.reader import ColumnNames, Example, Interface, Reader, mixed, opened
+from fewshot.notes import Note
 from fewshot.runs.data_record import DataRecord
 
 USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -96,7 +97,7 @@ class Text(Modality):
     def unused_keys(self) -> dict[str, str]:
         return dict.fromkeys(("augment.*", "preprocessing.*", "train.held_out"), "it is for images")
 
-    def notes_on(self, data: Data) -> list[str]:
+    def notes_on(self, data: Data) -> list[Note]:
         notes, limit = [], f"are cut at {self._backbone.max_tokens} tokens (backbone.max_tokens)."
         for name, split in data.splits.items():
             assert isinstance(split, TextSplit)
@@ -104,7 +105,7 @@ class Text(Modality):
             looked_at = split.sentences(np.arange(0, len(split), step))
             if cut := sum(map(self._backbone.cuts, looked_at)):
                 notes.append(f"{cut} of {'a sample of ' * (step > 1)}{len(looked_at)} {name} sentences {limit}")
-        return notes
+        return [Note("truncated", note) for note in notes]
 
     def prepare_for_prediction(self, overridden: frozenset[str]) -> None:
         """A shorter limit saves time in training. A user's own sentences are read as far as the model can."""

@@ -24,6 +24,7 @@ from fewshot.errors import UsageError, first_few
 from fewshot.methods.base import Method
 from fewshot.modalities.base import Modality
 from fewshot.model import Model
+from fewshot.notes import Note
 from fewshot.protocols.leakage import Leakage
 from fewshot.runs import layout
 from fewshot.runs.csv_files import CONDITION, write_csv
@@ -210,11 +211,11 @@ class Protocol(ABC):
             columns = ("episode", "input", "class", "predicted", "confidence", "correct")
             write(layout.QUERIES, columns, lambda score: score.query_rows(self.data))
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """What a reader of the results should know about the data, and about what the weights have seen."""
         tested, leakage = self.data.splits[self.settings.eval.split], self.leakage
         return [
-            *self.data.caveats,
+            *(Note("data", caveat) for caveat in self.data.caveats),
             *self.model.modality.notes_on(self.data),
             *leakage.notes_on_weights(tested),
             *leakage.notes_on_transfer(is_meant_for_a_source=self.is_transfer or bool(self.method.from_target)),

@@ -1,7 +1,6 @@
 """Test episodes by file name, as JSON Lines, so that another code base can score the same tasks."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -46,7 +45,7 @@ class ListedSpec(EpisodeSpec):
 def write_episodes(
     path: Path, data: Data, split: Split, specs: Sequence[EpisodeSpec], episodes: int, seed: int, overwrite: bool
 ) -> None:
-    require_replaceable(path, overwrite, re.compile(rb'\{"format": \d+, "split"').match, key="eval.export")
+    require_replaceable(path, overwrite, key="eval.export")
     names = _example_names(data, split)
     path.parent.mkdir(parents=True, exist_ok=True)
     with publishing(path, overwrite) as partial, partial.open("w", encoding="ascii") as file:

@@ -21,6 +21,7 @@ from fewshot.engine.transduction import QUERIES_TO_PROBE
 from fewshot.errors import UsageError
 from fewshot.logs import log
 from fewshot.methods.base import StreamMethod
+from fewshot.notes import Note
 from fewshot.protocols.base import Protocol, SpecKeys
 from fewshot.protocols.episode_files import read_episodes, write_episodes
 from fewshot.runs.layout import MISTAKES
@@ -78,12 +79,12 @@ class Episodic(Protocol):
             self.require_fitting_way(way, "eval.episodes_from")
         return specs
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         smallest = self.split(self.settings.eval.split).sizes.min()
         dirichlet = [spec for spec in self.tested_specs if spec.sampler_name == "dirichlet"]
         is_capped = any(smallest < spec.shot + spec.way * spec.query for spec in dirichlet)
         capped = "A class has too few examples to give all queries, so the least balanced episodes are evened out."
-        return [*super().notes(), *[capped] * is_capped]
+        return [*super().notes(), *[Note("evened_out", capped)] * is_capped]
 
     @cached_property
     def validation_specs(self) -> Sequence[EpisodeSpec]:

@@ -11,9 +11,8 @@ from fewshot.data.base import IMAGENET_CLASS, Data
 from fewshot.data.split import Split
 from fewshot.errors import first_few
 from fewshot.model import Model
+from fewshot.notes import Note
 from fewshot.runs.data_record import DataRecord, Seen
-
-FROM_A_FIRST_STAGE = "The backbone was pretrained in a first stage"
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,7 @@ class Leakage:
             **data.setup_fields,
             vector_space=data.vector_space,
             pretrained=self.outside_weights,
+            revision=self.model.method.backbone.revision,
             train=seen.get("train", Seen()) | seen.get("target", Seen()),
             val=seen.get("val"),
             test=seen.get("test"),
@@ -71,37 +71,46 @@ class Leakage:
             met_earlier=self.seen_in_other_data,
         )
 
-    def notes_on_weights(self, tested: Split) -> Iterator[str]:
+    def notes_on_weights(self, tested: Split) -> Iterator[Note]:
         backbone, earlier, noun = self.model.method.backbone, self.model.earlier, self.model.modality.noun
         if backbone.pretrained and backbone.saw_imagenet and any(map(IMAGENET_CLASS.match, tested.classes)):
-            yield (
-                f"Warning: the pretrained weights {backbone.pretrained} were trained on ImageNet, and so have seen the "
-                "test classes. This is not a score on unseen classes."
+            yield Note(
+                "leaked",
+                (
+                    f"Warning: the pretrained weights {backbone.pretrained} were trained on ImageNet, and so have seen "
+                    "the test classes. This is not a score on unseen classes.",
+                ),
             )
         elif backbone.pretrained:
-            yield f"Pretrained weights: {backbone.pretrained}. They may have seen {noun}s of the test classes."
+            yield Note(
+                "pretrained",
+                f"Pretrained weights: {backbone.pretrained}. They may have seen {noun}s of the test classes.",
+            )
         if backbone_use(self.model.settings.backbone).init_from:
-            yield "The backbone started from that of another run (backbone.init_from)."
+            yield Note("first_stage", "The backbone started from that of another run (backbone.init_from).")
         if pretrain := self.model.settings.pretrain:
-            yield f"{FROM_A_FIRST_STAGE} (pretrain={pretrain})."
+            yield Note("first_stage", f"The backbone was pretrained in a first stage (pretrain={pretrain}).")
         if earlier and self.is_other_domain:
-            yield f"Cross-domain: the weights come from a run on other data ({earlier.dataset})."
+            yield Note("cross_domain", f"Cross-domain: the weights come from a run on other data ({earlier.dataset}).")
 
-    def notes_on_transfer(self, is_meant_for_a_source: bool) -> Iterator[str]:
+    def notes_on_transfer(self, is_meant_for_a_source: bool) -> Iterator[Note]:
         settings, method, earlier = self.model.settings, self.model.method, self.model.earlier
         if source := settings.source_name or (earlier and earlier.source):
-            yield f"Transfer from {source}."
+            yield Note("transfer", f"Transfer from {source}.")
         elif is_meant_for_a_source and not self.is_other_domain:
-            yield "With no source=, the weights were trained on labelled images of the target alone."
+            yield Note("transfer", "With no source=, the weights were trained on labelled images of the target alone.")
         adapts_its_head = getattr(method, "base_examples", 0)
         if method.from_target == "unlabelled" and method.backbone.is_frozen and not adapts_its_head:
-            yield "Warning: the backbone is frozen, so nothing has adapted to the target."
+            yield Note("not_adapted", "Warning: the backbone is frozen, so nothing has adapted to the target.")
         original = self.data.dataset.made_from
         trained_on = {earlier.dataset, earlier.source} - {None} if earlier else set()
         if original in trained_on and settings.data_name not in trained_on:
-            yield f"Warning: the test images are made from those of {original}, which the weights were trained on."
+            yield Note(
+                "leaked",
+                f"Warning: the test images are made from those of {original}, which the weights were trained on.",
+            )
 
-    def notes_on_overlap(self, tested: Split, seen: Seen) -> Iterator[str]:
+    def notes_on_overlap(self, tested: Split, seen: Seen) -> Iterator[Note]:
         if not seen.images:
             return
         by_example = set(tested.labels[np.isin(self.data.ids(tested), seen.image_ids)].tolist())
@@ -111,8 +120,11 @@ class Leakage:
             for label, name in enumerate(tested.classes)
             if label in by_example or tested.upright_classes[label // turns] in names
         ]:
-            yield (
-                f"Warning: {len(known)} of the {len(tested.classes)} {tested.name} classes share their name, or "
-                f"{self.model.modality.an_example}, with what the weights were trained or selected on: "
-                f"{first_few(known)}."
+            yield Note(
+                "leaked",
+                (
+                    f"Warning: {len(known)} of the {len(tested.classes)} {tested.name} classes share their name, or "
+                    f"{self.model.modality.an_example}, with what the weights were trained or selected on: "
+                    f"{first_few(known)}."
+                ),
             )

@@ -1,5 +1,6 @@
 """Paired differences between the estimates of one column."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from fewshot.report.pooling import Configuration, Estimate
-from fewshot.stats import paired_half_widths
+from fewshot.stats import half_width_of_sum
 
 _MOST_FOR_ALL_PAIRS = 100  # beyond this, only the gaps to the best are listed
 
@@ -18,6 +19,12 @@ class Gap:
     size: float
     half_width: float
 
+    @staticmethod
+    def between(one: Estimate, other: Estimate, pairs: int = 1) -> "Gap":
+        """On the same episodes. Each of a column's `pairs` gets an equal share of the 5% (Bonferroni)."""
+        parts = [_variance_of_mean(one.accuracies - other.accuracies), *_variances_from_seeds(one, other)]
+        return Gap(one.accuracy - other.accuracy, half_width_of_sum(parts, 1 - 0.05 / pairs))
+
     @property
     def is_significant(self) -> bool:
         return abs(self.size) > self.half_width
@@ -26,25 +33,41 @@ class Gap:
         return f"{100 * self.size:+.2f} ± {100 * self.half_width:.2f}"
 
 
+def _variance_of_mean(values: np.ndarray) -> tuple[float, int]:
+    """With its degrees of freedom."""
+    return float(values.var(ddof=1)) / len(values), len(values) - 1
+
+
+def _variances_from_seeds(one: Estimate, other: Estimate) -> list[tuple[float, int]]:
+    left, right = one.by_first_stage, other.by_first_stage
+    if left.keys() == right.keys() and 1 < len(left) == len(one.runs) == len(other.runs):  # that luck cancels
+        return [_variance_of_mean(np.array([left[stage] - right[stage] for stage in left]))]
+    several = [each.by_seed.mean(1) for each in (one, other) if len(each.runs) > 1]
+    if len(several) == 1:  # the single run is taken to vary as the others do
+        variance, freedom = _variance_of_mean(several[0])
+        return [(variance * (1 + len(several[0])), freedom)]
+    return [*map(_variance_of_mean, several)]
+
+
 class Comparison:
-    """Pairs the largest set of estimates that share their episodes. The others stay out."""
+    """Pairs the largest set of estimates that share their episodes. The others stay out, as do unranked rows."""
 
     def __init__(self, estimates: Mapping[Configuration, Estimate]) -> None:
         by_episodes = defaultdict(list)
         for configuration, estimate in estimates.items():
-            by_episodes[estimate.episodes_id].append(configuration)
-        largest = max(by_episodes.values(), key=lambda group: (len(group), len(estimates[group[0]].accuracies)))
-        self.estimates = estimates
-        self.paired = {configuration: place for place, configuration in enumerate(largest)} if len(largest) > 1 else {}
+            if configuration.is_ranked:
+                by_episodes[estimate.episodes_id].append(configuration)
+        groups = by_episodes.values()
+        largest = max(groups, key=lambda group: (len(group), len(estimates[group[0]].accuracies)), default=[])
+        self.estimates, self._ranked = estimates, sum(map(len, groups))
+        self.paired = dict.fromkeys(largest if len(largest) > 1 else ())
         self.best = max(self.paired, key=lambda configuration: estimates[configuration].accuracy, default=None)
-        if self.paired:
-            self._half_widths = paired_half_widths(np.stack([estimates[each].accuracies for each in self.paired]))
 
     def gap(self, one: Configuration, other: Configuration | None) -> Gap | None:
+        """All pairs count, even where only the gaps to the best are read, since the best is known only afterwards."""
         if one not in self.paired or other is None or other not in self.paired:
             return None
-        half_width = float(self._half_widths[self.paired[one], self.paired[other]])
-        return Gap(self.estimates[one].accuracy - self.estimates[other].accuracy, half_width)
+        return Gap.between(self.estimates[one], self.estimates[other], math.comb(len(self.paired), 2))
 
     def gaps(self) -> Iterator[tuple[Configuration, Configuration, Gap]]:
         few = len(self.paired) <= _MOST_FOR_ALL_PAIRS
@@ -57,4 +80,4 @@ class Comparison:
         return gap is not None and not gap.is_significant
 
     def is_unpaired(self, configuration: Configuration) -> bool:
-        return len(self.estimates) > 1 and configuration not in self.paired
+        return self._ranked > 1 and configuration.is_ranked and configuration not in self.paired

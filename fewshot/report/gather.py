@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,13 +17,13 @@ from fewshot.config.job import plain_values
 from fewshot.config.options import MOST_FOLDER_LEVELS
 from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
+from fewshot.notes import UNRANKED
 from fewshot.runs import layout
 from fewshot.runs.csv_files import Point, read_accuracies, read_points
-from fewshot.runs.lineage import parent_of
+from fewshot.runs.lineage import Lineage
 from fewshot.runs.results import ProtocolRecord
 from fewshot.runs.run import Run
 from fewshot.runs.stored_config import read_config
-from fewshot.runs.upgrades import comparable_notes
 from fewshot.terminal import condition_name, unusual_sampler
 
 Curve = dict[int, float]  # step -> accuracy
@@ -60,10 +60,9 @@ class FinishedRun:
     settings: dict[str, Any]
     # What the results say of how the figures came about, under keys without a dot.
     facts: dict[str, Any]
-    seed: tuple[int, ...]  # its own, then those of the runs that its backbone came from
+    lineage: Lineage
     examples_seen: int | None
-    notes: list[str]
-    comparable_notes: str
+    notes: dict[str, str]  # each sentence with its code
     scores: dict[Condition, Accuracies]
     selected_at: float | None
     learning: Curve
@@ -75,9 +74,14 @@ class FinishedRun:
     is_on_the_benchmark: bool
 
     @property
+    def seed(self) -> tuple[int, ...]:
+        return self.lineage.seeds
+
+    @property
     def follows_its_paper(self) -> bool:
         is_the_papers = self.recipe["kind"] == "paper" and not self.recipe["changed"]
-        return is_the_papers and self.is_on_the_benchmark and not self.flags and not self.facts["pretrained"]
+        is_sound = self.flags.isdisjoint(UNRANKED) and not self.facts["pretrained"]
+        return is_the_papers and self.is_on_the_benchmark and is_sound
 
 
 class Skipped(NamedTuple):
@@ -158,11 +162,13 @@ def _read(folder: Path) -> FinishedRun:
         "trained": results["selection"]["rule"] != "untrained",
         "notes": " ".join(results["notes"]),
     }
-    settings, parent = flattened(plain_values(config.settings)), parent_of(results, config.settings.backbone)
-    if parent:
-        settings["backbone.init_from"] = parent["name"]
-    if config.training_code:
-        facts["code"] = fingerprint(config.training_code)[:8]
+    settings, lineage = flattened(plain_values(config.settings)), config.lineage
+    if lineage.parent:
+        settings["backbone.init_from"] = lineage.parent
+    if lineage.own_code:
+        facts["code"] = lineage.own_code[:8]
+    if lineage.data != facts["data"]:
+        facts["trained_on"] = fingerprint(lineage.data)[:8]
     selected_at = results["selection"]["val_accuracy"]
     return FinishedRun(
         folder,
@@ -171,10 +177,9 @@ def _read(folder: Path) -> FinishedRun:
         step=int(results["step"]),
         settings=settings,
         facts=facts,
-        seed=(config.settings.seed, *(parent["seeds"] if parent else ())),
+        lineage=lineage,
         examples_seen=results.get("examples_seen"),
-        notes=results["notes"],
-        comparable_notes=comparable_notes(results["notes"]),
+        notes=dict(zip(results["notes"], chain(results["note_codes"], repeat("data")), strict=False)),
         scores=scores,
         selected_at=None if selected_at is None else float(selected_at),
         learning={int(point["step"]): float(point["accuracy"]) for point in results.get("validations", ())},

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from fewshot.notes import WARNINGS
 from fewshot.report.gather import Condition
 from fewshot.report.layout import Layout
 from fewshot.report.pooling import Configuration
@@ -33,7 +34,12 @@ def overviews(sections: Sequence[Section], layout: Layout) -> Iterator[Overview]
         columns = sorted(found, key=lambda pair: (layout.dataset_place(pair[0]), *_order(pair[1], layout)))
         rows = [(section, row) for section in own for row in section.rows]
         rows.sort(
-            key=lambda pair: (pair[0].pretrained, pair[0].transductive, layout.method_place(pair[1].values["method"]))
+            key=lambda pair: (
+                pair[0].is_of_first_stages,
+                pair[0].pretrained,
+                pair[0].transductive,
+                layout.method_place(pair[1].values["method"]),
+            )
         )
         lines: dict[tuple[str, str, str], list[tuple[Section, Configuration]]] = defaultdict(list)
         for section, row in rows:
@@ -82,7 +88,7 @@ def _recipes(line: Sequence[tuple[Section, Configuration]]) -> str:
 def _cell(section: Section, row: Configuration, condition: Condition) -> str:
     estimate, column = row.estimates[condition], section.columns[condition]
     text = f"{100 * estimate.accuracy:.2f} ± {100 * estimate.ci95:.2f}" + " †" * column.is_unpaired(row)
-    return Bold(text) if column.is_among_the_best(row) else text
+    return Bold(text) if section.is_bold(row, condition) else text
 
 
 def _notes(sections: Sequence[Section], layout: Layout) -> Iterator[str]:
@@ -101,10 +107,8 @@ def _notes(sections: Sequence[Section], layout: Layout) -> Iterator[str]:
         rows = [row for section in sections if section.dataset == dataset for row in section.rows]
         if differences := differences_in_training(rows):
             yield f"On {layout.dataset_name(dataset)} the rows differ in {', '.join(differences)}."
-        if common := set.intersection(*(set(row.runs[0].notes) for row in rows)):
-            yield " ".join([f"{layout.dataset_name(dataset)}:", *filter(common.__contains__, rows[0].runs[0].notes)])
+        if common := set.intersection(*(set(row.notes) for row in rows)):
+            yield " ".join([f"{layout.dataset_name(dataset)}:", *filter(common.__contains__, rows[0].notes)])
         for row in rows:
-            warnings = [
-                note for note in row.runs[0].notes if note.startswith(("Warning", "Untrained")) and note not in common
-            ]
+            warnings = [note for note, code in row.notes.items() if code in WARNINGS and note not in common]
             yield from (f"{layout.method_name(row.values['method'])}: {note}" for note in warnings)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fewshot.config.flat import WHERE_AND_HOW
+from fewshot.notes import UNRANKED
 from fewshot.report.gather import Condition, FinishedRun, Skipped
 from fewshot.stats import ci95
 from fewshot.terminal import condition_name, recipe_label
@@ -19,6 +20,9 @@ from fewshot.terminal import condition_name, recipe_label
 _WHICH_ROWS = {"eval.ways", "eval.shots", "eval.query", "eval.episodes", "eval.split", "eval.per_query"}
 _WHICH_ROWS |= {"eval.sampler"}
 _POOLED_OVER = {"seed", "train.compile", *_WHICH_ROWS}  # compiling changes only the rounding
+_POOLED_OVER |= {"deterministic"}
+# Whether a step beat the start is a seed's luck, and the other notes follow from the lineage.
+_NEVER_POOLED = {"leaked", "unfinished", "changed_code"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,12 @@ class Estimate:
     def ci95(self) -> float:
         return ci95(self.accuracies)
 
+    @cached_property
+    def by_first_stage(self) -> dict[tuple[object, ...], float]:
+        """Each seed's accuracy, by the first stage that it shares with other methods, or else by the run itself."""
+        stages = ((run.lineage.parent or run.lineage.name or id(run), run.seed[-1]) for run in self.runs)
+        return dict(zip(stages, self.by_seed.mean(1).tolist(), strict=True))
+
     @property
     def seed_sd(self) -> float | None:
         return float(self.by_seed.mean(1).std(ddof=1)) if len(self.by_seed) > 1 else None
@@ -58,7 +68,20 @@ class Configuration:
     @cached_property
     def recipe_label(self) -> str:
         run = min(self.runs, key=_most_telling)
-        return recipe_label(run.recipe, {flag for each in self.runs for flag in each.flags})
+        return recipe_label(run.recipe, self.flags)
+
+    @property
+    def flags(self) -> set[str]:
+        return {flag for run in self.runs for flag in run.flags}
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.flags.isdisjoint(UNRANKED)
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Of all its seeds: each sentence with its code."""
+        return {sentence: code for run in self.runs for sentence, code in run.notes.items()}
 
     @property
     def examples_seen(self) -> int | None:
@@ -84,10 +107,12 @@ class Configuration:
 
 
 def pool_seeds(runs: Iterable[FinishedRun]) -> list[Configuration]:
-    alike = defaultdict(list)
+    alike: dict[str, list[FinishedRun]] = defaultdict(list)
     for run in runs:
         values = {key: v for key, v in run.settings.items() if key not in WHERE_AND_HOW and key not in _POOLED_OVER}
-        alike[json.dumps(values | run.facts | {"notes": run.comparable_notes}, sort_keys=True)].append(run)
+        alike[json.dumps(values | run.facts | {"notes": sorted(run.flags & _NEVER_POOLED)}, sort_keys=True)].append(run)
+    for part in ("built_in_code", "outside_weights"):
+        alike = _told_apart_by(part, alike)
     on_offer = {values: _estimates(own) for values, own in alike.items()}
     users = Counter(estimate.episodes_id for each in on_offer.values() for estimate in chain(*each.values()))
 
@@ -104,6 +129,17 @@ def pool_seeds(runs: Iterable[FinishedRun]) -> list[Configuration]:
         )
         for values, each in on_offer.items()
     ]
+
+
+def _told_apart_by(part: str, alike: dict[str, list[FinishedRun]]) -> dict[str, list[FinishedRun]]:
+    """By a part of the lineage that format 1 lacks. Such a run pools with the others unless they disagree."""
+    groups = defaultdict(list)
+    for values, runs in alike.items():
+        is_disputed = len({getattr(run.lineage, part) for run in runs} - {None}) > 1
+        for run in runs:
+            own = {part: str(getattr(run.lineage, part))[:8]} if is_disputed else {}
+            groups[json.dumps(json.loads(values) | own, sort_keys=True)].append(run)
+    return groups
 
 
 def _most_telling(run: FinishedRun) -> tuple[bool, int]:

@@ -9,6 +9,7 @@ from itertools import groupby
 from statistics import fmean
 from typing import Any
 
+from fewshot.notes import UNRANKED
 from fewshot.report.comparison import Comparison
 from fewshot.report.gather import Condition
 from fewshot.report.layout import Layout
@@ -63,11 +64,17 @@ class Section(Ranking):
     dataset: str
     transductive: bool
     pretrained: bool
+    is_of_first_stages: bool  # which are here as the controls of other rows
     candidates: dict[Configuration, Candidates]  # of each row
     layout: Layout
 
+    def is_bold(self, row: Configuration, condition: Condition) -> bool:
+        return not self.is_of_first_stages and self.columns[condition].is_among_the_best(row)
+
     @property
     def kind(self) -> str:
+        if self.is_of_first_stages:
+            return "first stages, as controls"
         return f"{'transductive' if self.transductive else 'inductive'}{', with pretrained weights' * self.pretrained}"
 
     @property
@@ -111,7 +118,13 @@ class Section(Ranking):
 
     def marked_name_of(self, row: Configuration) -> str:
         """For use beside the rows of other sections."""
-        return self.name_of(row) + " (transductive)" * self.transductive + " (pretrained)" * self.pretrained
+        marks = {
+            "transductive": self.transductive,
+            "pretrained": self.pretrained,
+            "first stage": self.is_of_first_stages,
+        }
+        marks |= {flag: flag in row.flags for flag in UNRANKED}
+        return " ".join([self.name_of(row), *(f"({mark})" for mark, holds in marks.items() if holds)])
 
 
 @dataclass(frozen=True)
@@ -131,7 +144,8 @@ class Across(Ranking):
 
 
 def across(sections: Sequence[Section]) -> list[Across]:
-    groups = [list(own) for _, own in groupby(sections, lambda section: (section.dataset, section.split))]
+    ranked = (section for section in sections if not section.is_of_first_stages)
+    groups = [list(own) for _, own in groupby(ranked, lambda section: (section.dataset, section.split))]
     return [Across(own[0].split, [row for each in own for row in each.rows], own) for own in groups if len(own) > 1]
 
 
@@ -139,20 +153,36 @@ def sections_of(configurations: Sequence[Configuration], layout: Layout) -> list
     sections = []
     for split in {condition.split for each in configurations for condition in each.estimates}:
         scored = [each for each in configurations if any(condition.split == split for condition in each.estimates)]
-        for kind, own in _grouped(scored, _kind).items():
+        # One that the layout names was asked for in its own right.
+        first_stages = {
+            control
+            for row, control in controls_of(scored).items()
+            if row.values["pretrain"] and control.values["method"] not in layout.methods
+        }
+        for kind, own in _grouped(scored, lambda row: (*_kind(row), row in first_stages)).items():  # noqa: B023
             groups = [_candidates(split, group) for _, group in sorted(_grouped(own, _question).items())]
             candidates = {row: group for group in groups for row in group.standing}
             rows = sorted(
                 candidates, key=lambda row: (layout.method_place(row.values["method"]), row.values["backbone"])
             )
             sections.append(Section(split, rows, *kind, candidates, layout))  # type: ignore[call-arg]
-    return sorted(
-        sections, key=lambda s: (layout.dataset_place(s.dataset), _SPLITS.get(s.split, 2), s.pretrained, s.transductive)
-    )
+
+    def place(section: Section) -> tuple[object, ...]:
+        kind = section.is_of_first_stages, section.pretrained, section.transductive
+        return layout.dataset_place(section.dataset), _SPLITS.get(section.split, 2), *kind
+
+    return sorted(sections, key=place)
+
+
+def controls_of(rows: Sequence[Configuration]) -> dict[Configuration, Configuration]:
+    """For each second stage, the row of the run that it started from, where that was tested on the same data."""
+    named = {(run.lineage.name, row.values["data"]): row for row in rows for run in row.training_runs}
+    started = {row: (row.runs[0].lineage.parent, row.values["data"]) for row in rows}
+    return {row: named[start] for row, start in started.items() if start in named}
 
 
 def _candidates(split: str, group: list[Configuration]) -> Candidates:
-    validation = _on_the_same_episodes(group)
+    validation = _on_the_same_episodes([each for each in group if each.is_ranked or len(group) == 1])
     return Candidates(split, sorted(group, key=lambda each: -validation.get(each, -1)), validation)
 
 

@@ -32,7 +32,8 @@ def write_gaps(path: Path, sections: Sequence[Section]) -> None:
 
 def _gaps(sections: Sequence[Section]) -> Iterator[list[object]]:
     section_of = {row: section for section in sections for row in section.rows}
-    rankings: list[Section | Across] = [*sections, *across(sections)]
+    rankings: list[Section | Across] = [each for each in sections if not each.is_of_first_stages]
+    rankings += across(sections)
     for ranking in rankings:
         names = ranking.names if isinstance(ranking, Across) else {row: ranking.name_of(row) for row in ranking.rows}
         for condition, column in ranking.columns.items():
@@ -71,7 +72,7 @@ def _estimates(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:
                             estimate.seed_sd,
                         ),
                         *(published(row, condition), estimate.episodes_id, group.validation.get(row), stands),
-                        stands and section.columns[condition].is_among_the_best(row),
+                        stands and section.is_bold(row, condition),
                         row.values["notes"],
                         "; ".join(str(run.folder) for run in estimate.runs),
                         condition.task,

@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
-from fewshot.report.comparison import Comparison
+from fewshot.report.comparison import Comparison, Gap
 from fewshot.report.gather import Condition, Skipped
 from fewshot.report.pooling import Configuration
 from fewshot.report.published import published
-from fewshot.report.sections import Across, Candidates, Ranking, Section, shown
+from fewshot.report.sections import Across, Candidates, Ranking, Section, controls_of, shown
 
 RECIPES_LEGEND = (
     "A recipe is the paper's, adapted from a paper's, short, our own or a smoke run, perhaps with keys changed. "
-    "Untrained means that the method's own training is not in the weights."
+    "Untrained means that the method's own training is not in the weights, and leaked that the weights have seen the "
+    "tested classes. Such a row, or an unfinished one, is never ranked."
 )
 HOW_TO_READ = (
     "A figure is the accuracy in percent ± its 95% interval over episodes. Seeds are averaged, and their spread is "
     "given apart, as a standard deviation (sd). A published figure is in square brackets.",
     "A gap is a paired difference on the same episodes ± its interval, widened so that all pairs of a column hold "
-    "together with 95% (Bonferroni). It covers the luck of the episodes, not that of training. "
+    "together with 95% (Bonferroni). It covers the sampling of episodes and, where a row has several seeds, the "
+    "variance between seeds. "
     "Bold figures are not significantly below the best of their column.",
     RECIPES_LEGEND,
 )
@@ -25,7 +28,10 @@ _ESTIMATES_LEGEND = (
     "Accuracy in percent ± its 95% interval over episodes; sd between seeds; published figures in brackets."
 )
 _BOLD_LEGEND = " Bold is not significantly below the best of its column."
-_GAPS_LEGEND = "Paired differences in points ± their 95% interval over episodes, with Bonferroni's correction."
+_GAPS_LEGEND = (
+    "Paired differences in points ± their 95% interval over episodes and seeds, with Bonferroni's correction."
+)
+_GAINS_LEGEND = "Paired differences in points ± their 95% interval over episodes and seeds."
 _OTHER_SEEDS = "The settings that validation chose among ran with different seeds, so luck in training took part."
 UNPAIRED = "† Scored on other episodes (another episodes_id), so it is not paired with the rest, and not ranked."
 _UNKNOWN = "-"
@@ -62,8 +68,9 @@ def tables_of(section: Section) -> Iterator[Table]:
     remarks += [_OTHER_SEEDS] * any(sweep.seeds_differ for sweep in section.sweeps)
     if differences := differences_in_training(section.rows):
         remarks.append(f"The rows differ in {', '.join(differences)}, so a gap is not the methods' alone.")
-    yield _estimates(section.title, section, head, labels, remarks, ranked=True)
-    yield from _gaps(f"{section.title}. Gaps to the best", section, head, labels, None)
+    yield _estimates(section.title, section, head, labels, remarks, ranked=not section.is_of_first_stages)
+    if not section.is_of_first_stages:
+        yield from _gaps(f"{section.title}. Gaps to the best", section, head, labels, None)
     if set(differences) - {"backbone"}:
         rows = [[*labels[row], *list(_training_of(row).values())[1:]] for row in section.rows]
         yield Table(f"{section.title}. Training", [*head, "examples seen", "augmentation"], rows, labels=len(head))
@@ -94,9 +101,11 @@ def table_across(across: Across) -> Table:
     first, *later = across.sections
 
     def cell(row: Configuration, column: Comparison) -> str:
-        rivals = [each for each in first.rows if each in column.estimates]
+        rivals = [each for each in first.rows if each in column.estimates and each.is_ranked]
         if row not in column.estimates or not rivals:
             return ""
+        if not row.is_ranked:
+            return "not ranked"
         best = max(rivals, key=lambda each: (each in column.paired, column.estimates[each].accuracy))
         gap = column.gap(row, best)
         return f"{gap} to {across.names[best]}" if gap else "not paired"
@@ -108,6 +117,30 @@ def table_across(across: Across) -> Table:
     ]
     note = "These methods have information that the others lack, so a gap is no ranking."
     return Table(across.title, ["method", "recipe", *_column_names(across)], rows, [note], _GAPS_LEGEND, labels=2)
+
+
+def tables_of_gains(sections: Sequence[Section]) -> Iterator[Table]:
+    """What each second stage adds to the run that it started from."""
+    for _, group in groupby(sections, lambda section: (section.dataset, section.split)):
+        own = list(group)
+        names = {row: section.name_of(row) for section in own for row in section.rows}
+        if not (controls := controls_of(list(names))):
+            continue
+        ranking = Ranking(own[0].split, list(controls))
+        rows = [
+            [names[row], row.recipe_label, names[control], *(_gain(row, control, each) for each in ranking.columns)]
+            for row, control in controls.items()
+        ]
+        title = f"{own[0].layout.dataset_name(own[0].dataset)}, {own[0].split} classes: gains over the first stage"
+        head = ["method", "recipe", "first stage", *_column_names(ranking)]
+        yield Table(title, head, rows, legend=_GAINS_LEGEND, labels=3)
+
+
+def _gain(row: Configuration, control: Configuration, condition: Condition) -> str:
+    own, before = row.estimates.get(condition), control.estimates.get(condition)
+    if not own or not before:
+        return "not paired" if own else ""
+    return str(Gap.between(own, before)) if own.episodes_id == before.episodes_id else "not paired"
 
 
 def skipped_table(skipped: Sequence[Skipped]) -> Table:
@@ -165,6 +198,8 @@ def _gaps(
     def cell(row: Configuration, column: Comparison) -> str:
         if row not in column.estimates or not column.paired:
             return ""
+        if not row.is_ranked:
+            return "not ranked"
         if row is (chosen or column.best):
             return "chosen" if chosen else "best"
         return str(column.gap(row, chosen or column.best) or "not paired")

@@ -10,11 +10,12 @@ import inspect
 import sys
 import sysconfig
 import textwrap
+from argparse import Namespace
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import cache, partial
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 
 import numpy as np
 import torch
@@ -24,8 +25,16 @@ from fewshot.hashing import fingerprint
 
 _INSTALLED = {Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")} | {Path(__file__).parents[1]}
 # What torch keeps in every module, and what a job sets on a backbone.
-_NOT_ARCHITECTURE = {*vars(nn.Module()), "pretrained", "precision", "lets_features_through", "frozen_modules"}
+_NOT_ARCHITECTURE = {
+    *vars(nn.Module()),
+    "pretrained",
+    "revision",
+    "precision",
+    "lets_features_through",
+    "frozen_modules",
+}
 _FILLED_IN_BY_PYTHON = {"_abc_impl"}
+_OF_MODELS = ("fewshot.methods.", "fewshot.backbones.")
 
 
 def code_fingerprint(value: object) -> str:
@@ -41,6 +50,17 @@ def is_from_outside(cls: type) -> bool:
 def source_fingerprint(cls: type) -> str:
     """Of a class that was imported by name. It is the same under every version of Python, and ignores comments."""
     return _Walk(by_source=True, package=cls.__module__.partition(".")[0]).fingerprint(cls)
+
+
+@cache
+def built_in_fingerprint(*classes: type) -> str:
+    """Of our files that define these classes, and of those among the methods and backbones that they import."""
+    modules = [base.__module__ for cls in classes for base in cls.__mro__ if base.__module__.startswith(_OF_MODELS)]
+    for name in modules:  # which grows
+        for value in vars(sys.modules[name]).values():
+            home = str(value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", ""))
+            modules += [home] * (home.startswith(_OF_MODELS) and home not in modules)
+    return fingerprint([ast.unparse(ast.parse(inspect.getsource(sys.modules[name]))) for name in sorted({*modules})])
 
 
 @dataclass(frozen=True)
@@ -88,7 +108,12 @@ class _Walk:
             )
         if isinstance(value, type):
             return self._of_class(value) if self._is_users(value.__module__) else []
-        return [type(value), getattr(value, "__dict__", None)] if self._is_users(type(value).__module__) else []
+        is_plain = isinstance(value, Namespace | SimpleNamespace) or is_dataclass(value)  # the usual holders of options
+        return (
+            [type(value), getattr(value, "__dict__", None)]
+            if is_plain or self._is_users(type(value).__module__)
+            else []
+        )
 
     def _of_class(self, cls: type) -> list[object]:
         members = [(name, item) for name, item in vars(cls).items() if name not in _FILLED_IN_BY_PYTHON]

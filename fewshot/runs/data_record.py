@@ -59,6 +59,7 @@ class DataRecord:
     source_shape: tuple[Count, ...] | None = None
     vector_size: Size = 0
     vector_space: str | None = None
+    revision: str | None = None  # of the pretrained weights, on the hub
     held_out: Size | None = None  # see `Leakage`
 
     @property

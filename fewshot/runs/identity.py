@@ -1,6 +1,7 @@
 """Which settings make two jobs the same run."""
 
-from dataclasses import asdict, fields, is_dataclass, replace
+import re
+from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
 from fewshot.config.component import backbone_use, component_identity
@@ -11,6 +12,8 @@ from fewshot.hashing import fingerprint
 from fewshot.runs.stored_config import StoredConfig
 
 _COMPONENTS = ("method", "dataset", "backbone", "source")
+_LUCK = ("seed", "train.compile", "backbone.init_from", "checkpoint")
+_IS_OF_THE_TEST = re.compile(r"(the code of )?eval\.").match
 
 
 def identity(config: StoredConfig) -> dict[str, Any]:
@@ -45,11 +48,32 @@ def differences(stored: StoredConfig, asked: StoredConfig) -> list[str]:
         {f"{g}._target_": (getattr(c.settings, g) or {}).get("_target_") for g in _COMPONENTS} for c in (stored, asked)
     )
     if there == here:
-        asked = asked if stored.code else replace(asked, code=None)  # release 0.1.0 recorded none
         there, here = identity(stored), identity(asked)
     shown_there, shown_here = (flattened(asdict(c.settings)) | own for c, own in ((stored, there), (asked, here)))
-    return [
+    changed = [
         f"{key}: {shown_there.get(key)} there, {shown_here.get(key)} here"
         for key in sorted(there | here)
         if there.get(key, ...) != here.get(key, ...)
     ]
+    return changed or _differences_in_behaviour(stored, asked)
+
+
+def _differences_in_behaviour(stored: StoredConfig, asked: StoredConfig) -> list[str]:
+    if not asked.behaviour:
+        return []
+    if not stored.behaviour:
+        return [
+            "an earlier release made it, and left nothing to check the code by. `fewshot train run=RUN` goes on with it"
+        ]
+    return [
+        f"the code gave other {name} there for the same inputs"
+        for name in stored.behaviour.differences(asked.behaviour)
+    ]
+
+
+def family_name(config: StoredConfig) -> str:
+    """The same for training runs that differ only in their seeds, and in how they were tested."""
+    lineage, own = config.lineage, identity(config)
+    trained = {key: value for key, value in own.items() if key not in _LUCK and not _IS_OF_THE_TEST(key)}
+    origins = [lineage.parent, lineage.outside_weights or "", config.settings.eval.seed]
+    return f"{config.settings.choices.method}-{fingerprint([trained, origins])[:8]}"

@@ -1,41 +1,39 @@
-"""What a run's backbone started from, told apart from the luck of its seed."""
+"""What made a run's weights. A run is found again, its features are cached and its seeds are pooled by this."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from fewshot.config.flat import WHERE_AND_HOW, flattened
-from fewshot.config.job import plain_values
-from fewshot.errors import UsageError
-from fewshot.hashing import fingerprint
-from fewshot.runs.run import Run
-from fewshot.runs.upgrades import without_later_keys
-
-_LUCK = ("seed", "train.compile", "backbone.init_from")
+_ROUNDING = 1e-3
+_ON_OTHER_HARDWARE = 3e-2  # an inner loop makes much of a little rounding
 
 
-def as_parent(run: Run, _met: frozenset[Path] = frozenset()) -> dict[str, Any]:
-    """For a child's results. Parents that differ only in their seeds have one `name`, so their children pool."""
-    config, results = run.config, run.results
-    settings = flattened(without_later_keys(plain_values(config.settings)))
-    trained = {
-        key: value
-        for key, value in settings.items()
-        if key not in WHERE_AND_HOW and key not in _LUCK and (key == "eval.seed" or not key.startswith("eval."))
-    }
-    earlier = parent_of(results, config.settings.backbone, _met | {run.folder}) or {"name": None, "seeds": []}
-    digest = fingerprint([trained, config.data_fingerprint, config.training_code, earlier["name"]])
-    return {"name": f"{results['method']}-{digest[:8]}", "seeds": [config.settings.seed, *earlier["seeds"]]}
+@dataclass(frozen=True, kw_only=True)
+class Lineage:
+    """Beside the run's own settings. A test of a run has that run's. None stands for what a release did not record."""
+
+    data: str  # the fingerprint of what it was trained on
+    seeds: tuple[int, ...]  # its own, then those of the stages before it
+    parent: str = ""  # the `name` of the stage before it
+    own_code: str = ""  # a fingerprint of the user's classes
+    built_in_code: str | None = None  # and of the files of our method and backbone
+    outside_weights: str | None = None  # and of weights from elsewhere, with the files that say how they are read
+    name: str | None = None  # stands for all this and the settings, but not for the seeds
 
 
-def parent_of(
-    results: Mapping[str, Any], backbone: Mapping[str, Any], _met: frozenset[Path] = frozenset()
-) -> dict[str, Any] | None:
-    """Release 0.1.0 recorded only the parent's folder, which is read if it is still there."""
-    if results.get("parent") or not isinstance(folder := backbone.get("init_from"), str):
-        return results.get("parent")
-    with suppress(UsageError, OSError):
-        if Path(folder) not in _met:
-            return as_parent(Run(Path(folder)), _met)
-    return {"name": folder, "seeds": []}
+@dataclass(frozen=True, kw_only=True)
+class Behaviour:
+    """What a model makes of a few fixed inputs. No list of what to hash is complete, and this shows what it missed."""
+
+    hardware: str
+    outputs: dict[str, list[float]]  # by what was computed
+
+    def differences(self, other: "Behaviour") -> list[str]:
+        """Among the outputs that both have. What takes random numbers is named after its kind of device."""
+        tolerance = _ROUNDING if self.hardware == other.hardware else _ON_OTHER_HARDWARE
+        shared = self.outputs.keys() & other.outputs.keys()
+        return sorted(name for name in shared if not are_close(self.outputs[name], other.outputs[name], tolerance))
+
+
+def are_close(one: Sequence[float], other: Sequence[float], tolerance: float = _ROUNDING) -> bool:
+    return len(one) == len(other) and math.dist(one, other) <= tolerance * math.hypot(*one)

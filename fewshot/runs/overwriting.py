@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -18,25 +18,27 @@ from fewshot.logs import log
 from fewshot.runs.atomic import replacing
 
 WRITTEN = ".fewshot-written"
-_HEAD_BYTES = 2**12
 
 
-def require_replaceable(path: Path, overwrite: bool, looks_ours: Callable[[bytes], object], key: str = "out") -> None:
-    """Refuse, before any work, what `publishing` should not replace.
+def require_replaceable(path: Path, overwrite: bool, key: str = "out") -> None:
+    """Refuse, before any work, what `publishing` should not replace."""
+    require_unedited(path, overwrite, key)
+    if path.exists() and not overwrite and not _is_dispensable(path.resolve()):
+        raise UsageError(
+            f"{path} exists, and is not known as fewshot's. Choose another {key}, or replace it with overwrite=true."
+        )
 
-    Release 0.1.0 kept no list, and a file may have been copied here. `looks_ours` judges those by their first bytes.
-    """
+
+def require_unedited(path: Path, overwrite: bool, key: str) -> None:
+    """For a file of a run's folder, which may have been copied without its list. `publishing` then keeps a backup."""
     if not path.exists():
         return
     if not path.is_file():
         raise UsageError(f"{path} is a folder or a device, where a file is to be written. Choose another {key}.")
-    if overwrite or _is_dispensable(path := path.resolve()):
-        return
-    with path.open("rb") as file:
-        is_listed, head = bool(_checksums_of(path)), file.read(_HEAD_BYTES)
-    if is_listed or not looks_ours(head):
-        why = "was changed since fewshot wrote it" if is_listed else "exists, and is not as fewshot writes it"
-        raise UsageError(f"{path} {why}. Choose another {key}, or replace it with overwrite=true.")
+    if not overwrite and _checksums_of(path := path.resolve()) and not _is_dispensable(path):
+        raise UsageError(
+            f"{path} was changed since fewshot wrote it. Choose another {key}, or replace it with overwrite=true."
+        )
 
 
 @contextmanager

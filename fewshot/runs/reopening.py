@@ -1,4 +1,4 @@
-"""Makes a run's stored settings the config that `fewshot eval run=RUN` starts from."""
+"""Makes a run's stored settings the config that a command with run=RUN starts from."""
 
 import os
 from collections.abc import Sequence
@@ -19,9 +19,11 @@ from fewshot.runs.stored_config import read_config, require_known_targets
 
 _STORED_RUN = "stored_run"
 _FIXED = (*GROUPS, "source", "backbone.*", "*._target_", "choices*", "class_vectors.encoder", "class_vectors.prompt")
+_FREE_IN_RESUMING = {"run", "device", "data_dir", "cache_dir", "overwrite", "tracker", *DATA_PLACES}
+_FREE_IN_RESUMING |= {"train.checkpoint_seconds", "train.cuda_graph", "episode.sampler", "eval.sampler"}
 
 
-def config_name_for(overrides: Sequence[str], catalog: Catalog) -> str:
+def config_name_for(overrides: Sequence[str], catalog: Catalog, verb: str = "eval") -> str:
     """Of the config that Hydra should apply the overrides to: with run=RUN, that run's stored settings."""
     run = value_of("run", overrides)
     if run is None:
@@ -31,6 +33,12 @@ def config_name_for(overrides: Sequence[str], catalog: Catalog) -> str:
     if stored.verb != "train":
         raise UsageError(f"{folder} holds the results of `fewshot {stored.verb}`. run= names a training run.")
     require_known_targets(stored.settings, catalog, folder / CONFIG)
+    keys = [key for key in map(key_of, overrides) if not key.startswith("hydra")]
+    if verb == "train" and (fixed := [key for key in keys if key not in _FREE_IN_RESUMING]):
+        raise UsageError(
+            f"'{fixed[0]}' is fixed by the run, which `train run=RUN` goes on with. To train anew from its backbone, "
+            "use backbone.init_from=RUN."
+        )
     is_cross_domain = value_of("dataset", overrides) is not None
     for key in map(key_of, overrides):
         is_of_new_data = is_cross_domain and key.partition(".")[0] == "dataset" and key != "dataset._target_"

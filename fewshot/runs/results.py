@@ -16,7 +16,7 @@ _NUMBER = (int, float)
 _SCORE = {"split": str, "way": int, "accuracy": _NUMBER, "ci95": _NUMBER, "sd?": _NUMBER}
 # What later commands read. A list stands for any number of such entries, and a key with ? may be absent.
 _FORM = {
-    **dict.fromkeys(("method", "dataset", "backbone", "protocol?", "task_benchmark?", "selects_on?"), str),
+    **dict.fromkeys(("method", "dataset", "backbone", "protocol", "task_benchmark?", "selects_on?"), str),
     **{"seed": int, "step": int, "transductive": bool, "pretrained": (str, NoneType), "notes": [str]},
     "results": [
         _SCORE | {"shot": int, "query": int, "episodes": int, "episodes_id": str, "task?": str, "sampler?": str}
@@ -27,7 +27,7 @@ _FORM = {
     "data": {"fingerprint": str, "benchmark": bool},
     "recipe": {"kind": str, "source": (str, NoneType), "changed": [str]},
     "flags": [str],
-    "parent?": {"name": str, "seeds": [int]},
+    "note_codes": [str],
     "examples_seen?": int,
     "validations?": [{"step": int, "accuracy": _NUMBER}],
     "adaptation?": [{"steps": int, "accuracy": _NUMBER}],
@@ -66,12 +66,4 @@ class ProtocolRecord:
 
     @staticmethod
     def of(results: Mapping[str, Any]) -> "ProtocolRecord":
-        if "protocol" in results:
-            return ProtocolRecord(results["protocol"], results.get("task_benchmark"), results.get("selects_on"))
-        # Release 0.1.0 named no protocol. It had these four, and one benchmark of fixed tasks.
-        tasks = {row["task"]: row["shot"] for row in results["results"] if row.get("task")}
-        if any(tasks.values()):
-            return ProtocolRecord("fixed_tasks", task_benchmark="leopard")
-        if tasks.keys() & {"source", "target"}:
-            return ProtocolRecord("domain_adaptation", selects_on="source")
-        return ProtocolRecord("episodic" if all(row["shot"] for row in results["results"]) else "zero_shot")
+        return ProtocolRecord(results["protocol"], results.get("task_benchmark"), results.get("selects_on"))

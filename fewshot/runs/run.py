@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from fewshot.runs.checkpoints import Checkpoint, Checkpoints, Which
 from fewshot.runs.data_record import DataRecord, read_data_record
 from fewshot.runs.identity import differences, run_name
 from fewshot.runs.layout import CHECKPOINTS, CONFIG, CONTENTS, FORMAT, LOG, OF_A_TEST, RESULTS
-from fewshot.runs.overwriting import publishing, require_replaceable
+from fewshot.runs.overwriting import publishing, require_unedited
 from fewshot.runs.results import Results, read_results
 from fewshot.runs.stored_config import StoredConfig, holds_a_run, read_config
 
@@ -32,10 +32,15 @@ class Run:
     def of(config: StoredConfig, outputs: Path) -> "Run":
         if config.settings.run_dir:
             return Run(config.settings.run_dir)
-        # Release 0.1.0 left the code of a user's classes out of the name.
-        if config.code and (earlier := outputs / run_name(replace(config, code=None))).exists():
-            return Run(earlier.absolute())
-        return Run((outputs / run_name(config)).absolute())
+        # Where the code has changed in a way that only its behaviour shows, the run is another one of that name.
+        name = run_name(config)
+        runs = (Run((outputs / f"{name}{f'-{number}' * (number > 1)}").absolute()) for number in count(1))
+        return next(run for run in runs if not run._behaves_unlike(config))
+
+    def _behaves_unlike(self, config: StoredConfig) -> bool:
+        with suppress(UsageError):  # there is none yet, or `lock` says what is wrong with it
+            return bool(config.behaviour and (own := self.config.behaviour) and own.differences(config.behaviour))
+        return False
 
     def __str__(self) -> str:
         return str(self.folder)
@@ -77,8 +82,11 @@ class Run:
         return self.is_finished and not differences(self.config, config)
 
     @contextmanager
-    def lock(self, config: StoredConfig) -> Iterator["Run"]:
-        """Take the folder, make sure that it holds the run of `config` or none, and copy the log into it."""
+    def lock(self, config: StoredConfig, is_named: bool = False) -> Iterator["Run"]:
+        """Take the folder, make sure that it holds the run of `config` or none, and copy the log into it.
+
+        A run that `is_named` by the user is the one that `config` was read from.
+        """
         with ExitStack() as held:
             try:
                 self.folder.mkdir(parents=True, exist_ok=True)
@@ -89,20 +97,16 @@ class Run:
             except (PermissionError, FileExistsError, NotADirectoryError) as error:
                 message = f"Cannot use {self} as the run folder: {error.strerror}. Choose another run_dir."
                 raise UsageError(message) from error
-            _make_room(self.folder, config)
+            if not is_named:
+                _make_room(self.folder, config)
             for name in OF_A_TEST if config.verb != "train" or not self.is_finished else ():
-                require_replaceable(self.folder / name, config.settings.overwrite, lambda _: True, key="run_dir")
+                require_unedited(self.folder / name, config.settings.overwrite, key="run_dir")
             for folder in (self.folder, self.checkpoints.folder):
                 remove_partial_files(folder)
             if not (self.folder / CONFIG).exists():
                 config.write(self.folder)
             held.enter_context(log_to_file(self.folder / LOG))
             log.info("Run folder: %s", self)
-            if config.code and not self.config.code:
-                log.warning(
-                    "This run did not record the code of your %s. If you have changed it since, add restart=true.",
-                    " and ".join(config.code),
-                )
             yield self
 
 

@@ -1,39 +1,44 @@
 """`config.yaml`: a run's resolved settings, and the fingerprint of the data that it saw."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 
 import yaml
 
 from fewshot.config.catalog import Catalog
 from fewshot.config.component import object_name
-from fewshot.config.job import plain_values, settings_from
+from fewshot.config.job import plain_values
+from fewshot.config.options import checked_options
 from fewshot.config.schema import Settings
 from fewshot.errors import UsageError
 from fewshot.runs.atomic import write_atomically
 from fewshot.runs.layout import CONFIG, FORMAT, read_stored, require_known_format
-from fewshot.runs.upgrades import upgraded
+from fewshot.runs.lineage import Behaviour, Lineage
+from fewshot.runs.upgrades import upgraded_config
 
 _USUAL_BYTES = 2**13
+_HEADER = ("data_fingerprint", "verb", "checkpoint_fingerprint", "code", "lineage", "behaviour")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class StoredConfig:
     settings: Settings
     data_fingerprint: str
     verb: str
+    lineage: Lineage
     checkpoint_fingerprint: str | None = None  # of the weights that the job read, from a run or from elsewhere
     code: dict[str, str] | None = None  # a fingerprint of each part from outside the package, by its key
+    behaviour: Behaviour | None = None  # of a training run, before its first step
 
     @property
     def training_code(self) -> dict[str, str]:
         return {key: digest for key, digest in (self.code or {}).items() if not key.startswith("eval.")}
 
     def write(self, folder: Path) -> None:
-        header = {"format": FORMAT, **{key: value for key, value in vars(self).items() if key != "settings"}}
-        if not self.code:
-            del header["code"]
+        own = {key: asdict(value) if is_dataclass(value) else value for key, value in vars(self).items()}  # type: ignore[arg-type]
+        # Through JSON, as YAML's safe form has no tuples.
+        header = json.loads(json.dumps({"format": FORMAT} | {key: own[key] for key in _HEADER}))
         text = yaml.safe_dump(header | plain_values(self.settings), sort_keys=False, allow_unicode=True)
         write_atomically(folder / CONFIG, text.encode())
 
@@ -55,14 +60,11 @@ def read_config(folder: Path) -> StoredConfig:
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         raise UsageError(f"{path} is damaged: {error}") from error
     require_known_format(values, path)
+    values = upgraded_config(values, folder)
     del values["format"]
-    header = [values.pop(key, None) for key in ("data_fingerprint", "verb", "checkpoint_fingerprint")]
+    header = {key: values.pop(key) for key in _HEADER if key in values}
     try:
-        if not all(isinstance(value, str) for value in (*header[:2], header[2] or "")):
-            raise UsageError("'data_fingerprint', 'verb' and 'checkpoint_fingerprint' must be text.")
-        if not isinstance(code := values.pop("code", None), dict | None):
-            raise UsageError("'code' must be a group of keys.")
-        return StoredConfig(upgraded(settings_from(values)), *header, code=code)  # type: ignore[misc]
+        return StoredConfig(**checked_options(StoredConfig, header | {"settings": values}))
     except UsageError as error:
         raise UsageError(f"{path} is damaged. {error}") from error
 

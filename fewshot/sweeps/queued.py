@@ -104,7 +104,7 @@ class OnSlurm(Queued):
         first, later = waves_of(jobs)
         handles, own = self.submit(launcher, first, options["cpus_per_task"]), options["additional_parameters"]
         if later:
-            stages = ":".join(handles[name].job_id for name in sorted({str(job.after) for job in later}))
+            stages = ":".join(sorted({handles[str(job.after)].job_id for job in later}))
             try:
                 options["additional_parameters"] = {**own, "dependency": f"afterany:{stages}"}
                 handles |= self.submit(launcher, later, options["cpus_per_task"])

@@ -15,7 +15,6 @@ from fewshot.config.overrides import is_swept, key_of, quoted, value_of
 from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 from fewshot.runs.results import ProtocolRecord
-from fewshot.runs.upgrades import without_later_keys
 from fewshot.sweeps.outcomes import Outcome, read_outcome
 
 _CUT_SHORT = "cut_short"
@@ -27,7 +26,7 @@ def search_name(verb: str, overrides: Sequence[str], config: DictConfig) -> str:
     asked = sorted(override for override in overrides if not key_of(override).startswith("hydra"))
     settings: Any = OmegaConf.to_container(without_hydra(config))
     space = OmegaConf.to_container(config.hydra.sweeper.params or OmegaConf.create())
-    return f"search-{fingerprint([verb, asked, without_later_keys(settings), space])[:8]}"
+    return f"search-{fingerprint([verb, asked, settings, space])[:8]}"
 
 
 def earlier_trials(folder: Path) -> list[Outcome]:

@@ -31,7 +31,7 @@ class Worker:
         before = read_outcome(self.folder, hydra.job.name)
 
         def record(state: State, **more: Any) -> Outcome:
-            outcome = replace(before, state=state, **{"message": "", "results": None} | more)
+            outcome = replace(replace(before, state=state, message="", results=None), **more)
             if placement().rank == 0:
                 outcome.write(self.folder)
             return outcome

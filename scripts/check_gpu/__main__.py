@@ -35,7 +35,8 @@ def checks_for(device: str, methods: list[str]) -> dict[str, Check]:
         "SGD, with clipping": partial(checks.graph_agrees, device, "optimizer.name=sgd", "optimizer.clip_norm=1"),
         "a step that cannot be recorded": partial(checks.unrecordable_step_runs, device),
         **({} if device == "cpu" else _on_a_card(device)),
-    } | {f"method={method}": partial(checks.method_agrees, device, method) for method in methods}
+        **{f"method={method}": partial(checks.method_agrees, device, method) for method in methods},
+    }
 
 
 def _on_a_card(device: str) -> dict[str, Check]:

@@ -87,7 +87,14 @@ def run_resumes(device: str) -> str:
             raise KeyboardInterrupt
         return take_step(trainer)
 
-    words = (*_SMALL, *_AUGMENTED, f"device={device}", "train.steps=40", "train.val_every=10", "train.val_episodes=4")
+    words: tuple[str, ...] = (
+        *_SMALL,
+        *_AUGMENTED,
+        f"device={device}",
+        "train.steps=40",
+        "train.val_every=10",
+        "train.val_episodes=4",
+    )
     with tempfile.TemporaryDirectory() as folder:
         words += ("deterministic=true",)
         fewshot.train(*words, f"run_dir={folder}/unbroken")
@@ -112,7 +119,13 @@ def run_learns(device: str, *words: str) -> str:
 
 def chunks_fit(device: str) -> str:
     """With a small share of the card, a step whose usual chunk is too large still gives the same gradient."""
-    words = ("method=maml", "backbone=conv4", "backbone.width=64", "method.inner_steps=3", "method.inner_lr=0.01")
+    words: tuple[str, ...] = (
+        "method=maml",
+        "backbone=conv4",
+        "backbone.width=64",
+        "method.inner_steps=3",
+        "method.inner_lr=0.01",
+    )
     words += ("train.tasks_per_step=32", "episode.train_query=10", "train.cuda_graph=false", f"device={device}")
     gradients, peaks = [], []
     try:
@@ -132,7 +145,7 @@ def chunks_fit(device: str) -> str:
 
 def two_ranks(device: str) -> str:
     """They train as one rank does or, with a single card, are refused."""
-    words = (*_SMALL, "method=maml", "train.steps=3", "train.tasks_per_step=4", "optimizer.name=sgd")
+    words: tuple[str, ...] = (*_SMALL, "method=maml", "train.steps=3", "train.tasks_per_step=4", "optimizer.name=sgd")
     words += (f"device={device.partition(':')[0]}",)
     start = "-m torch.distributed.run --standalone --local-addr=127.0.0.1 --nproc-per-node=2 -m fewshot train"
     with tempfile.TemporaryDirectory() as folder:

@@ -80,8 +80,7 @@ def test_a_state_dict_is_loaded_and_the_run_then_does_without_the_file(name):
     [
         (Conv4((1, 16, 16), width=4).state_dict(), "needs [8, 1, 3, 3]"),
         ({"conv1.weight": torch.ones(1)}, "has no weights for blocks.0.0.weight"),
-        (Conv4((1, 16, 16), width=8), "holds more than tensors"),
-        (torch.ones(1), "not a state dict"),
+        (torch.ones(1), "no state dict"),
     ],
 )
 def test_a_file_that_does_not_fit_is_refused(refused, content, message):

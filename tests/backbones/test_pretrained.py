@@ -33,7 +33,15 @@ from tests.support import (
     save_image,
 )
 
-SMALL = ("dataset=folder", "dataset.root=photos", "episode.query=2", "eval.episodes=8", "eval.shots=[1]", "device=cpu")
+SMALL = (
+    "budget=short",
+    "dataset=folder",
+    "dataset.root=photos",
+    "episode.query=2",
+    "eval.episodes=8",
+    "eval.shots=[1]",
+    "device=cpu",
+)
 SHORT = ("train.steps=2", "train.val_every=0", "episode.train_shot=2")
 USES = ("frozen=true", "trained_blocks=1", "frozen=false")
 # These treat a backbone each in its own way, and meet every use of both kinds of network. The others meet two.

@@ -112,7 +112,7 @@ def test_a_damaged_checkpoint_is_named(run, refused, damage):
 @pytest.mark.parametrize(
     ("old", "new", "told"),
     [
-        ("format: 1", "format: 2", "Upgrade fewshot"),
+        ("format: 2", "format: 3", "Upgrade fewshot"),
         ("width: 8", "width: 9", "does not fit"),
         ("seed: 0\ndevice", "seed: [\ndevice", "damaged"),
         ("precision: fp32", "precision: !!python/object/apply:os.mkdir [ran]", "damaged"),

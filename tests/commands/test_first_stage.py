@@ -89,7 +89,7 @@ def test_a_mistake_is_told_before_the_first_stage(refused, word, message):
 
 @pytest.mark.parametrize("word", ["backbone=dinov2", "backbone.init_from=run", "backbone.frozen=true"])
 def test_a_recipes_first_stage_gives_way_to_weights_that_the_user_names(word):
-    command = ("method=baseline", "dataset=mini_imagenet")
+    command = ("method=feat", "dataset=mini_imagenet")
     assert settings_of(*command).pretrain
     assert settings_of(*command, word).pretrain is None
 

@@ -137,7 +137,7 @@ def test_the_report_says_where_the_rows_differ_in_training(cli, write_method):
     cli("train", *TINY, "augment.affine=0.1", "backbone=conv4_strided")
     shown = cli("report").out
     assert "differ in backbone, examples seen, augmentation" in shown
-    assert re.search(r"protonet +conv4_strided +360 +affine=0.1", shown)
+    assert re.search(r"protonet +conv4_strided +own, changed +360 +affine=0.1", shown)
 
 
 @pytest.mark.parametrize("recorded", [True, False])

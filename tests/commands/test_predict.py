@@ -24,7 +24,7 @@ from tests.support import (
 )
 
 NAMES = ["007", "NA", "狐", "red fox", "<b>,x"]
-ON_PHOTOS = ("dataset=folder", "dataset.image_size=16", *TINY[4:-2])
+ON_PHOTOS = ("budget=short", "dataset=folder", "dataset.image_size=16", *TINY[4:-2])
 
 
 @pytest.fixture(scope="module")

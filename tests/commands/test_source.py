@@ -24,7 +24,7 @@ from tests.support import (
 )
 
 CLASSES = ["cat", "dog", "fox"]
-FROM_PHOTOS = ("source=folder", "source.root=photos")
+FROM_PHOTOS = ("budget=short", "source=folder", "source.root=photos")
 DOMAINS = (*FROM_PHOTOS, "dataset=folder", "dataset.root=sketches", "dataset.image_size=16", "backbone.width=8")
 
 

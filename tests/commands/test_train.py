@@ -20,7 +20,7 @@ def test_a_run_prints_its_table_and_fills_its_folder(cli):
 
     assert outcome.status == 0
     assert folder.name.startswith("protonet-glyphs-conv4-5w1s-seed0-")
-    expected = {"format": 1, "method": "protonet", "dataset": "glyphs", "backbone": "conv4", "seed": 0}
+    expected = {"format": 2, "method": "protonet", "dataset": "glyphs", "backbone": "conv4", "seed": 0}
     assert results.items() >= (expected | {"transductive": False}).items()
     assert results["selection"]["rule"] == "best on validation"
     assert results["versions"]["fewshot"] == fewshot.__version__

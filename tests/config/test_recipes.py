@@ -98,7 +98,7 @@ def test_a_users_recipe_changes_only_the_built_in_method_of_its_name():
     catalog = catalog_with({"dataset/mine": GLYPHS, "recipe/mine/protonet": RECIPE, "recipe/mine/general": RECIPE})
     assert [Recipes(catalog).file("mine", method) for method in ("protonet", "matching")] == [
         "mine/protonet",
-        "general",
+        "glyphs/protonet",
     ]
 
 

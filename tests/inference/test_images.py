@@ -50,13 +50,7 @@ def test_the_kind_of_input_is_seen():
     text = ["b.csv", {"a": ["new", "see my cat.png"]}, [("one", "two")], pd.DataFrame({"text": ["a"]})]
     found = [modality_holding(opened(given), ColumnNames()).name for given in (*images, *text)]
     assert found == ["images"] * 6 + ["text"] * 4
-    kinds = [Images.usual_backbone(name) for name in (None, "facebook/dinov2-base", "resnet18", "openai/clip-vit")]
-    assert kinds == [
-        ["backbone=dinov2"],
-        ["backbone=dinov2", "backbone.size=base"],
-        ["backbone=timm"],
-        ["backbone=image_text"],
-    ]
+    assert [Images.usual_backbone(name) for name in (None, "resnet18")] == [["backbone=dinov2"], ["backbone=timm"]]
 
 
 @pytest.mark.parametrize(("mistakes", "chosen"), [((0, 0, 0), 0), ((3, 2, 2), 0), ((9, 3, 2), 1), ((9, 9, 2), 2)])

@@ -89,8 +89,8 @@ def test_maml_pp_has_a_batch_norm_for_each_step():
         tested.append(adapted(query))
     assert len(method.norm_changes) == 8
     assert_close(method.loss(episode, query_labels), loss)
-    assert_gradient_matches_finite_differences(method, episode, query_labels)
     assert_close(method.eval()(episode), torch.stack(tested))
+    assert_gradient_matches_finite_differences(method.train(), episode, query_labels)
 
 
 def test_training_fades_the_early_losses_and_learned_rates_are_not_a_test_option(refused):

@@ -9,6 +9,7 @@ import pytest
 
 import fewshot
 from fewshot.runs.csv_files import CONDITION, write_csv
+from fewshot.runs.lineage import Lineage
 from fewshot.runs.stored_config import StoredConfig
 from tests.support import TINY, settings_of
 
@@ -29,11 +30,18 @@ def made_up(real_results):
     def write(name, accuracies, *overrides, seed=0, val=0.5, episodes_id="same", verb="train", split="test", **facts):
         folder, accuracies = Path("outputs", name), np.asarray(accuracies)
         folder.mkdir(parents=True)
-        settings = replace(_settings_of("dataset=omniglot", *overrides), seed=seed)
-        StoredConfig(settings, "data", verb).write(folder)
+        settings = replace(_settings_of("dataset=omniglot", "budget=short", *overrides), seed=seed)
+        parent, data = facts.get("parent", {"name": "", "seeds": []}), facts.get("data", {}).get("fingerprint", "data")
+        lineage = Lineage(data=data, seeds=(seed, *parent["seeds"]), parent=parent["name"])
+        StoredConfig(settings=settings, data_fingerprint=data, verb=verb, lineage=lineage).write(folder)
         row = {"split": split, "episodes": len(accuracies), "accuracy": accuracies.mean(), "episodes_id": episodes_id}
         own = {"results": [real_results["results"][0] | row], "selection": {"rule": "best", "val_accuracy": val}}
-        results = real_results | vars(settings.choices) | own | {"notes": [], "recipe": vars(settings.recipe)}
+        results = (
+            real_results
+            | vars(settings.choices)
+            | own
+            | {"notes": [], "note_codes": [], "flags": [], "recipe": vars(settings.recipe)}
+        )
         results |= {"data": {"fingerprint": "data", "benchmark": True}} | facts
         (folder / "results.json").write_text(json.dumps(results))
         rows = [(split, 5, 1, *entry) for entry in enumerate(accuracies.tolist())]

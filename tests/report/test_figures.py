@@ -92,7 +92,7 @@ def test_transductive_and_pretrained_runs_have_tables_of_their_own(made_up, repo
     inductive, transductive, pretrained = shown.split("\n\n")[:3]
     assert " *\n" not in shown
     assert {gap["table"] for gap in gaps} == {"omniglot, test classes: across the tables"}
-    assert re.search(r"maml \(transductive\) +\+10.00 ± 0.\d\d to protonet", shown)
+    assert re.search(r"maml \(transductive\) +short +\+10.00 ± 0.\d\d to protonet", shown)
     assert ": inductive\n" in inductive and "protonet" in inductive
     assert ": transductive\n" in transductive and "maml" in transductive
     assert "with pretrained weights" in pretrained and "big-net" in pretrained
@@ -180,7 +180,7 @@ def test_every_row_of_every_table_says_its_recipe_and_whether_it_is_untrained(ma
     )
     with_figures = [line for line in shown.splitlines() if re.search(r"\d ± \d", line)]
     assert len(with_figures) > 8 and all(any(label in line for label in labels) for line in with_figures)
-    for name in ("table.tex", "tables.tex"):
+    for name in ("table.tex", "report.tex"):
         lines = [line for line in Path("report", name).read_text().splitlines() if r"\scriptstyle\pm" in line]
         assert {
             next(label for label in sorted(labels, key=len, reverse=True) if label in line) for line in lines

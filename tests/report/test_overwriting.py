@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from fewshot.report.plots import Plot
-from fewshot.runs.overwriting import WRITTEN
 
 FILES = ["report.md", "report.tex", "report.html", "results.csv", "gaps.csv", "plots/learning.png"]
 FILES += ["table.tex", "plots/learning.pdf"]
@@ -30,16 +29,6 @@ def test_a_file_of_the_users_refuses_the_whole_report(cli, refused, name):
     assert contents() == {Path("paper", name): b"mine"}
     assert cli("report", "out=paper", "overwrite=true").status == cli("report", "out=paper").status == 0
     assert set(contents()) == {Path("paper", name) for name in FILES}
-
-
-def test_a_report_of_release_0_1_is_replaced_with_a_backup(cli, made_up):
-    cli("report", "out=paper")
-    old = contents()
-    Path("paper", WRITTEN).unlink()
-    Path("paper/plots", WRITTEN).unlink()
-    made_up("second", [0.7, 0.9], "method=maml")
-    assert cli("report", "out=paper").status == 0
-    assert {path: Path(f"{path}.old1").read_bytes() for path in old} == old
 
 
 def test_a_full_disk_leaves_the_whole_old_report(cli, made_up, monkeypatch):

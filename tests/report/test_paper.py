@@ -44,9 +44,9 @@ def test_methods_are_rows_and_data_sets_stand_side_by_side(two_data_sets, report
     reported()
     assert [(row[0], len(row)) for row in rows_of_the_table()] == [
         ("Method", 3),
-        ("maml", 3),
-        ("protonet", 3),
-        ("tim", 3),
+        ("maml (short)", 3),
+        ("protonet (short)", 3),
+        ("tim (short)", 3),
     ]
     assert f"{100 * accuracies(3).mean():.2f}" in rows_of_the_table()[1][1]
     assert r"\label{tab:fewshot}" in Path("report/table.tex").read_text()
@@ -58,7 +58,7 @@ def test_a_layout_chooses_orders_and_names(two_data_sets, reported):
     Path("layout.yaml").write_text(layout)
     shown, rows, _ = reported("layout=layout.yaml")
     head, first, second = rows_of_the_table()
-    assert (head[1], first[0], second[0]) == (r"\centering 1 shot", "ProtoNet", "1.10")
+    assert (head[1], first[0], second[0]) == (r"\centering 1 shot", "ProtoNet (short)", "1.10 (short)")
     assert f"{100 * accuracies(1).mean():.2f}" in first[1]
     assert "ProtoNet" in shown
     assert {row["method"] for row in rows} == {"protonet", "maml"}
@@ -86,7 +86,7 @@ def test_no_path_is_in_the_tables_or_the_plots(made_up, cli):
             accuracies(0),
             "dataset=folder",
             f"dataset.root={root}",
-            data={"fingerprint": root[-8:]},
+            data={"fingerprint": root[-8:], "benchmark": False},
             pretrained="/home/ann/w",
         )
     cli("report")

@@ -9,8 +9,8 @@ import yaml
 
 import fewshot
 from fewshot.runs.run import Run
-from fewshot.runs.upgrades import upgraded
-from tests.support import TINY, settings_of
+from fewshot.runs.upgrades import upgraded_settings
+from tests.support import TINY
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +90,5 @@ def test_a_command_works_inside_a_folder_of_any_name(cli, run, monkeypatch, flag
 
 @pytest.mark.parametrize(("name", "registers"), [(None, None), ("facebook/dinov2-with-registers-small", 0)])
 def test_a_dinov2_run_of_release_0_1_has_no_registers(name, registers):
-    settings = settings_of("backbone=dinov2", f"backbone.name={name or 'null'}")
-    del settings.backbone["registers"]
-    assert upgraded(settings).backbone["registers"] == registers
+    backbone = {"_target_": "fewshot.backbones.dinov2.DINOv2", "name": name}
+    assert upgraded_settings({"method": {}, "backbone": backbone}, 1)["backbone"]["registers"] == registers

@@ -5,13 +5,13 @@ import pytest
 
 from fewshot.errors import RunError, UsageError
 from fewshot.runs.atomic import remove_partial_files
-from fewshot.runs.overwriting import WRITTEN, publishing, require_replaceable
+from fewshot.runs.overwriting import WRITTEN, publishing, require_replaceable, require_unedited
 
 OUT = Path("out.csv")
 
 
 def write(text, path=OUT, overwrite=False):
-    require_replaceable(path, overwrite, lambda head: head.startswith(b"ours"))
+    require_replaceable(path, overwrite)
     with publishing(path, overwrite) as partial:
         partial.write_text(text)
 
@@ -40,10 +40,12 @@ def test_an_edited_or_foreign_file_is_replaced_only_on_request(was_ours, text):
 
 
 @pytest.mark.parametrize(("new", "kept"), [("ours 2", {"out.csv.old2": "ours 1"}), ("ours 1", {})])
-def test_what_only_looks_like_ours_is_kept_as_a_backup_unless_it_is_the_same(new, kept):
+def test_a_file_of_a_copied_run_is_kept_as_a_backup_unless_it_is_the_same(new, kept):
     OUT.write_text("ours 1")
     Path("out.csv.old1").write_text("an earlier backup")
-    write(new)
+    require_unedited(OUT, False, "run_dir")
+    with publishing(OUT, overwrite=False) as partial:
+        partial.write_text(new)
     assert folder() == {"out.csv": new, "out.csv.old1": "an earlier backup", **kept}
 
 

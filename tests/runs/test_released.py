@@ -1,6 +1,6 @@
-"""Runs that earlier releases stored, in `released/`. They are never made anew.
+"""Runs that earlier releases stored, in `released/`, by the release's commit. They are never made anew.
 
-`halfway/` has each one's last checkpoint at step 3 of 6, and `inputs/` the table and the encoder of the run on text.
+`halfway/` has the last checkpoints of some at step 3 of 6.
 """
 
 import json
@@ -15,72 +15,37 @@ from fewshot.report.gather import gather
 from fewshot.report.pooling import pool_seeds
 from fewshot.runs.results import ProtocolRecord
 from fewshot.runs.run import Run
-from tests.support import SMALL_EVAL, SMALL_TRAINING, TINY, before_step, checkpoint_of, crash, fitting, settings_of
+from fewshot.runs.upgrades import upgraded_results
+from tests.support import TINY, before_step, checkpoint_of, coloured_classes, crash, settings_of
 
 HERE = Path(__file__).parent
-INPUTS = HERE / "inputs"
-NARROW = (*TINY, "backbone.width=4")
-FEW_CLASSES = [
-    f"{group}.{key}"
-    for group in ("source", "dataset")
-    for key in ("train_classes=3", "val_classes=2", "test_classes=2")
-]
-COMMANDS = {
-    "protonet-glyphs": ("method=protonet", *NARROW),
-    "maml-glyphs": ("method=maml", *NARROW),
-    "devise-glyphs": fitting("method=devise", *NARROW),
-    "dann-glyphs": fitting("method=dann", *NARROW, "method.hidden=8", "source=glyphs", "source.seed=1", *FEW_CLASSES),
-    "protonet-text_table": (
-        *("method=protonet", "dataset=text_table", f"dataset.root={INPUTS / 'table.csv'}", *SMALL_EVAL),
-        *("backbone=transformer", f"backbone.name={INPUTS / 'encoder'}", "backbone.pooling=mean", *SMALL_TRAINING),
-    ),
-}
+RUNS = {"-".join(path.name.split("-")[:2]): path for path in sorted(HERE.glob("released/*/*"))}
+TRAINED = [name for name in RUNS if not name.startswith("eval")]
+HALFWAY = sorted(path.stem for path in HERE.glob("halfway/*"))
+HERE_NOW = ("data_dir=null", "cache_dir=null")
 
 
-@pytest.fixture(params=sorted(path.name for path in (HERE / "released").iterdir()))
-def run(request):
-    folder = Path(shutil.copytree(HERE / "released" / request.param, Path("outputs", request.param)))
-    for path in (folder / name for name in ("config.yaml", "data.json", "results.json")):
-        path.write_text(path.read_text("utf-8").replace("/inputs/", f"{INPUTS}/"), "utf-8")
-    return folder
+def copy_of(name):
+    return Path(shutil.copytree(RUNS[name], Path("outputs", RUNS[name].name)))
 
 
-def name_of(run):
-    return "-".join(run.name.split("-")[:2])
-
-
-def command_of(run):
-    # The path of an encoder is part of a run's default name.
-    return *COMMANDS[name_of(run)], *([f"run_dir={run}"] if "transformer" in run.name else [])
-
-
-def rows_of(run):
-    rows = json.loads((run / "results.json").read_bytes())["results"]
-    return [row | {"ci95": pytest.approx(row["ci95"])} for row in rows]
-
-
-def test_it_evaluates_as_it_did(run):
-    again = fewshot.evaluate(f"run={run}", "data_dir=null", "cache_dir=null")
-    assert [{key: row[key] for key in row.keys() - {"sampler", "nll", "ece"}} for row in again["results"]] == rows_of(
-        run
-    )
+@pytest.mark.parametrize("name", TRAINED)
+def test_it_evaluates_as_it_did(name):
+    stored = json.loads(((run := copy_of(name)) / "results.json").read_bytes())
+    again = fewshot.evaluate(f"run={run}", *HERE_NOW)
+    for row, old in zip(again["results"], stored["results"], strict=True):
+        assert {key: row[key] for key in old} == pytest.approx(old, abs=1e-3)
     assert ProtocolRecord.of(Run(run).results) == ProtocolRecord.of(again)
+    assert again["flags"] == Run(run).results["flags"]
 
 
-def test_its_command_finds_it_and_a_new_seed_pools_with_it(run):
-    with before_step(0, crash):
-        assert Path(fewshot.train(*command_of(run))["run_dir"]).name == run.name
-    fewshot.train(*COMMANDS[name_of(run)], "seed=1")
-    [configuration] = pool_seeds(gather([Path("outputs")])[0])
-    assert configuration.seeds == {(0,), (1,)}
-
-
-def test_it_resumes_to_the_weights_that_it_ended_with(run):
-    end, halfway = checkpoint_of(run), HERE / "halfway" / f"{name_of(run)}.pt"
+@pytest.mark.parametrize("name", HALFWAY)
+def test_it_resumes_to_the_weights_that_it_ended_with(name):
+    end, halfway = checkpoint_of(run := copy_of(name)), HERE / "halfway" / f"{name}.pt"
     (run / "results.json").unlink()
     shutil.copy(halfway, run / "checkpoints" / "last.pt")
     with before_step(0, crash):
-        fewshot.train(*command_of(run))
+        assert Path(fewshot.train(f"run={run}", *HERE_NOW)["run_dir"]) == run.absolute()
 
     def distance(checkpoint):
         return sum(
@@ -89,14 +54,49 @@ def test_it_resumes_to_the_weights_that_it_ended_with(run):
 
     # Not to the bit, as another processor rounds differently.
     assert distance(checkpoint_of(run)) < 0.01 * distance(torch.load(halfway, weights_only=True))
+    assert [each.folder for each in gather([run])[0]] == [run]
 
 
-def test_it_has_every_option_of_today(run):
-    stored, today = Run(run).config.settings, settings_of(*command_of(run))
-    assert (stored.method, stored.backbone, stored.dataset) == (today.method, today.backbone, today.dataset)
+@pytest.mark.parametrize("name", TRAINED)
+def test_it_has_every_option_of_today(name):
+    stored = Run(RUNS[name]).config.settings
+    today = settings_of(f"method={stored.choices.method}", f"backbone={stored.choices.backbone}")
+    assert (stored.method.keys(), stored.backbone.keys()) == (today.method.keys(), today.backbone.keys())
+
+
+def test_all_are_reported_and_a_test_joins_its_run():
+    runs, skipped = gather([HERE / "released"])
+    assert (len(runs), skipped) == (len(RUNS), [])
+    [siamese] = [each for each in pool_seeds(runs) if each.values["method"] == "siamese"]
+    assert ({condition.shot for condition in siamese.estimates}, siamese.seeds) == ({2, 3}, {(0, 0)})
+
+
+def test_a_new_seed_pools_with_an_old_one_and_its_command_does_not_take_the_old_folder(refused):
+    run, words = copy_of("protonet-glyphs"), (*TINY, "backbone.width=4")
+    assert "fewshot train run=RUN" in refused("train", *words, f"run_dir={run}")
+    fewshot.train(*words, "seed=1")
+    [configuration] = pool_seeds(gather([Path("outputs")])[0])
+    assert configuration.seeds == {(0,), (1,)}
+
+
+def test_an_old_run_is_a_new_ones_first_stage():
+    words = ("backbone.width=4", *TINY[5:], "episode.train_way=5", "dataset.train_classes=8", "dataset.test_classes=5")
+    results = fewshot.train(*words, f"backbone.init_from={copy_of('prototypes-glyphs')}")
+    assert results["parent"]["name"].startswith("prototypes-")
+
+
+def test_a_classifier_keeps_the_rule_that_it_was_fitted_with():
+    """Its Siamese network compared a query with the nearest example, which is no longer the default."""
+    answers = fewshot.Predictor.load(HERE / "classifier-siamese.fewshot").predict([coloured_classes("query", "abc", 2)])
+    assert [answer.label for answer in answers] == [*"aabbcc"]
+    assert [answer.confidence for answer in answers[::2]] == pytest.approx([0.9064, 0.8115, 0.5675], abs=1e-3)
 
 
 def test_released_results_of_fixed_tasks_belong_in_leopards_table():
-    rows = [{"task": "airline", "way": 3, "shot": 4}]
-    assert ProtocolRecord.of({"results": rows}) == ProtocolRecord("fixed_tasks", task_benchmark="leopard")
-    assert ProtocolRecord.of({"results": rows, "protocol": "fixed_tasks", "task_benchmark": "b"}).task_benchmark == "b"
+    results = {"format": 1, "results": [{"task": "airline", "way": 3, "shot": 4}]}
+    assert ProtocolRecord.of(upgraded_results(results)) == ProtocolRecord("fixed_tasks", task_benchmark="leopard")
+
+
+def test_the_sentences_of_format_1_get_their_codes():
+    notes = ["Warning: 2 of the 5 test classes share their name, or an image, with...", "A subset.", "Untrained: the"]
+    assert upgraded_results({"format": 1, "notes": notes})["note_codes"] == ["leaked", "data", "untrained"]

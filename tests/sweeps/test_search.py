@@ -6,9 +6,6 @@ from pathlib import Path
 import optuna
 import pytest
 
-from fewshot.config.catalog import Catalog
-from fewshot.config.compose import compose_config
-from fewshot.sweeps.search import search_name
 from tests.support import TINY, before_step, states_of, table_of
 
 SEARCH = ("train", "-m", *TINY, "hydra/sweeper=optuna", "optimizer.lr=tag(log,interval(1e-5,1e-1))")
@@ -94,19 +91,6 @@ def test_a_search_that_was_refused_throughout_starts_anew(cli):
 )
 def test_a_search_that_makes_no_sense_is_refused(refused, word, cause):
     assert cause in refused(*SEARCH, word)
-
-
-@pytest.mark.parametrize(
-    ("words", "released"),
-    [
-        ("method=protonet", "search-009e4d63"),
-        ("method=prototypes backbone=dinov2", "search-07bfdd4e"),
-        ("method=maml dataset=omniglot", "search-3d6f30d5"),
-    ],
-)
-def test_a_search_that_a_release_began_is_found_again(words, released):
-    overrides = [*words.split(), "hydra/sweeper=optuna"]
-    assert search_name("train", overrides, compose_config(overrides, Catalog())) == released
 
 
 @pytest.mark.slow

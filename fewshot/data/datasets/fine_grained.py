@@ -1,15 +1,23 @@
 """CUB-200-2011 (Wah et al. 2011) and FGVC-Aircraft (Maji et al. 2013), whose images each have a bounding box."""
 
+import tarfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
+
+from filelock import FileLock
 
 from fewshot.data.benchmark import Benchmark, packaged_split
 from fewshot.data.dataset import ImageSize
+from fewshot.data.download import Download
 from fewshot.data.folders import class_folders, images_by_class, near, reading
 from fewshot.data.lines import numbered_lines
 from fewshot.data.source import Box, Picture, Source, files_source
+from fewshot.errors import UsageError
+
+_CUB_URL = "https://data.caltech.edu/records/65de6-vp158/files"
 
 
 @dataclass(kw_only=True)
@@ -21,7 +29,8 @@ class CUB(Benchmark):
     name = "cub"
     other_folder_names = ("CUB_200_2011",)
     images_per_class, most_images_per_class = 41, 60
-    accepted = "the folder that CUB_200_2011.tgz unpacks to"
+    accepted = "CUB_200_2011.tgz, or the folder that it unpacks to"
+    downloads = (Download(_CUB_URL, "CUB_200_2011.tgz", "97eceeb196236b17998738112f37df78"),)
 
     def splits(self) -> dict[str, list[str]]:
         listed = packaged_split(self.name)
@@ -34,7 +43,8 @@ class CUB(Benchmark):
     def recognise(self, root: Path, download_dir: Path) -> Source | None:
         names = {name for names in self.splits().values() for name in names}
         if not (folders := class_folders(root, names, skip=("segmentations",))):
-            return None
+            archives = near(root, self.downloads[0].name)
+            return self.recognise(_unpacked(archives[0], download_dir), download_dir) if archives else None
         source, top = files_source("class_folders", images_by_class(folders)), folders[0].parents[1]
         if not self.crop:
             return source
@@ -76,6 +86,20 @@ class Aircraft(Benchmark):
             corners = {stem: [float(n) for n in box.split()] for stem, box in _by_first_word(listed).items()}
             # It counts pixels from 1, and includes both edges.
             return _cropped(source, {stem: (x - 1, y - 1, r, b) for stem, (x, y, r, b) in corners.items()}, [listed])
+
+
+def _unpacked(archive: Path, folder: Path) -> Path:
+    """It appears whole or not at all. tarfile's filter keeps every file inside the folder."""
+    target = folder / archive.stem
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".unpacking"), TemporaryDirectory(dir=folder, prefix=".") as waiting, reading(archive):
+        if not target.exists():
+            with tarfile.open(archive) as files:
+                files.extractall(waiting, filter="data")
+            if not Path(waiting, archive.stem, "images").is_dir():
+                raise UsageError(f"{archive} holds no folder {archive.stem}/images.")
+            Path(waiting, archive.stem).rename(target)
+    return target
 
 
 def _by_first_word(path: Path) -> dict[str, str]:

@@ -22,6 +22,8 @@ class Pretraining(Method):
     Where the data joins several sets, each has a softmax of its own: that is multi-task training.
     """
 
+    training_options: tuple[str, ...] = ("label_smoothing", "mixup")
+
     def __init__(
         self, backbone: Backbone, setup: Setup, head: Head, label_smoothing: float = 0.0, mixup: float = 0.0
     ) -> None:

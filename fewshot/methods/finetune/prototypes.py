@@ -33,6 +33,8 @@ class Prototypes(Pretrained):
     that of their classes, and that of a linear classifier of the turn.
     """
 
+    training_options = ("classifier", "scale", "label_smoothing", "mixup", "manifold", "rotation")
+
     def __init__(
         self,
         backbone: Backbone,

@@ -22,7 +22,8 @@ class DistributionCalibration(Pretrained):
     its nearest base class means. Its covariance is the mean of those classes', with `spread` added to every entry.
     A logistic regression is fitted to the support set and to about `samples` draws for each class.
 
-    The authors' code leaves the base features as they are, and so on another scale: `power_of_base=false`.
+    The authors' code leaves the base features as they are, and so on another scale: `power_of_base=false`. Where
+    features are large, the base means then drown the example, and the method answers by chance.
 
     Departures: a covariance is that of a sample of its class, and is kept as that sample. Every task takes the same
     random numbers. A negative feature keeps its sign.
@@ -38,7 +39,7 @@ class DistributionCalibration(Pretrained):
         setup: Setup,
         *,
         power: Positive = 0.5,
-        power_of_base: bool = False,
+        power_of_base: bool = True,
         neighbours: Count = 2,
         spread: NonNegative = 0.21,
         samples: Natural = 750,

@@ -30,6 +30,7 @@ class RFS(Pretrained):
     """
 
     test_options = ("inverse_penalty", "iterations")
+    training_options = ("distillation", "student", "temperature")
 
     def __init__(
         self,

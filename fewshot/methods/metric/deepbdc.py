@@ -26,6 +26,7 @@ class DeepBDC(EmbeddingMethod):
     """
 
     needs_feature_maps = True
+    training_options = ("pretraining", "dropout")
 
     def __init__(
         self,

@@ -29,6 +29,7 @@ class FRN(EmbeddingMethod):
     """
 
     needs_feature_maps = True
+    training_options = ("auxiliary", "pretraining")
 
     def __init__(
         self,

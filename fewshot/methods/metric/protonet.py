@@ -24,6 +24,8 @@ class ProtoNet(EmbeddingMethod):
     are embedded once, so this costs little. The expected loss stays the same, and its gradient is less noisy.
     """
 
+    training_options = ("label_smoothing", "splits")
+
     def __init__(
         self,
         backbone: Backbone,

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -5,7 +7,7 @@ from torch.nn import functional as F
 from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import best_of_each_class, same_class
+from fewshot.methods.geometry import among_present, best_of_each_class, class_means, same_class
 
 _TASKS_AT_ONCE = 16
 
@@ -13,25 +15,29 @@ _TASKS_AT_ONCE = 16
 class Siamese(EmbeddingMethod):
     """Siamese networks (Koch, Zemel and Salakhutdinov 2015).
 
-    p(same class) = sigmoid(w . |h1 - h2| + b), trained by binary cross-entropy. A query takes the class of the
-    support example with the highest p, so a class's logit is the best of its examples' pair logits.
+    p(same class) = sigmoid(w . |h1 - h2| + b), trained by binary cross-entropy. A class's logit is that of the query
+    and the class's mean. The paper is about one shot, where that is the example itself. `nearest` takes the best of
+    the class's examples instead, which is noisier.
 
     Departures: the backbone is the chosen one, as in the rerun by Vinyals et al. 2016, not Koch's network for
     105 px. The pairs are all those of a query and a support example, [tasks, queries, supports], with "same"
     and "different" weighted equally, where the paper draws equally many of each. The layer has a bias, and
-    starts as an L1 distance.
+    starts as a mean L1 distance, so that the sigmoid is not saturated at any number of features.
     """
 
     has_learned_head = True
+    test_options = ("nearest",)
 
-    def __init__(self, backbone: Backbone, setup: Setup) -> None:
+    def __init__(self, backbone: Backbone, setup: Setup, *, nearest: bool = False) -> None:
         super().__init__(backbone, setup)
-        self.verifier = nn.Linear(setup.features, 1)
-        nn.init.constant_(self.verifier.weight, -(setup.features**-0.5))
-        nn.init.constant_(self.verifier.bias, 0.4 * setup.features**0.5)
+        self.verifier, self.nearest = nn.Linear(setup.features, 1), nearest
+        nn.init.constant_(self.verifier.weight, -4 / setup.features)
+        nn.init.constant_(self.verifier.bias, 1.6)
 
     def classify(self, episode: Episode) -> Tensor:
-        return best_of_each_class(self._pair_logits(episode), episode)
+        if self.nearest:
+            return best_of_each_class(self._pair_logits(episode), episode)
+        return among_present(self._pair_logits(replace(episode, support=class_means(episode))), episode)
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         logits = self._pair_logits(episode.embedded(self.embed))

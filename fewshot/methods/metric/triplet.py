@@ -21,6 +21,8 @@ class Triplet(EmbeddingMethod):
     The loss is the mean over the triplets that break the margin; the paper picks semi-hard negatives instead.
     """
 
+    training_options = ("margin",)
+
     def __init__(self, backbone: Backbone, setup: Setup, *, margin: Positive = 0.2) -> None:
         super().__init__(backbone, setup)
         self.margin = margin

@@ -23,6 +23,7 @@ class MetaOptNet(EmbeddingMethod):
     """
 
     test_options = ("iterations",)
+    training_options = ("label_smoothing",)
 
     def __init__(
         self,

@@ -28,6 +28,7 @@ class MTL(EmbeddingMethod):
 
     freezes_parent = needs_inputs = True
     test_options = ("inner_steps", "inner_lr")
+    training_options = ("hard_tasks",)
 
     def __init__(
         self,

@@ -2,6 +2,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
+from fewshot.backbones.task_norm import BatchNorm
 from fewshot.config.options import Natural, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
@@ -19,11 +20,15 @@ class ProtoMAML(NormalisedInEachTask):
     ProtoNet, at any way, and the outer gradient reaches the backbone through the prototypes too. As in the paper,
     it is first order, and queries are normalised by the support set's statistics.
 
+    Those of a few images are far from the ones that a backbone was trained under. So one that starts from other
+    weights keeps its running statistics, unless `running_statistics` says otherwise.
+
     Departure: the paper has no temperature.
     """
 
     has_learned_head = False
     test_options = ("test_inner_steps", "inner_lr", "transductive")
+    training_options = ("first_order",)
 
     def __init__(
         self,
@@ -36,7 +41,10 @@ class ProtoMAML(NormalisedInEachTask):
         first_order: bool = True,
         transductive: bool = False,
         temperature: Positive = 1.0,
+        running_statistics: bool | None = None,
     ) -> None:
+        if (setup.has_parent or backbone.pretrained) if running_statistics is None else running_statistics:
+            backbone.frozen_modules |= {module for module in backbone.modules() if isinstance(module, BatchNorm)}
         super().__init__(backbone, setup, transductive)
         self.inner_steps, self.rule, self.first_order = inner_steps, SGD(inner_lr), first_order
         self.test_steps: int = inner_steps if test_inner_steps is None else test_inner_steps

@@ -28,6 +28,8 @@ class R2D2(EmbeddingMethod):
     Departure: the paper also learns one number to add to all logits, which a softmax cannot notice.
     """
 
+    training_options = ("label_smoothing", "random_shots", "learned_penalty")
+
     def __init__(
         self,
         backbone: Backbone,
@@ -35,7 +37,7 @@ class R2D2(EmbeddingMethod):
         *,
         penalty: Positive = 50.0,
         scale: Positive = 10.0,
-        penalty_per_example: bool = False,
+        penalty_per_example: bool = True,
         learned_penalty: bool = True,
         linear_scale: bool = False,
         random_shots: bool = False,

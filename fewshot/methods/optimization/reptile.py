@@ -48,7 +48,7 @@ class Reptile(Learner):
         test_inner_batch: Count = 5,
         inner_lr: Positive = 1e-3,
         transductive: bool = True,
-        inner_reduction: Literal["mean", "sum"] = "mean",
+        inner_reduction: Literal["mean", "sum"] = "sum",
         zero_head: bool = False,
         head_start: HeadStart = "torch",
     ) -> None:
