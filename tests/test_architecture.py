@@ -148,6 +148,9 @@ def test_only_compat_patches_a_library_or_uses_a_private_name():
 
     own_names = {"_fields", "_asdict", "_replace"}  # a named tuple's, which are documented
     own_names |= {node.name for file in FILES for node in nodes(file) if isinstance(node, ast.FunctionDef)}
+    own_names |= {
+        getattr(node.target, "id", "") for file in FILES for node in nodes(file) if isinstance(node, ast.AnnAssign)
+    }
     attributes = [node for file in FILES for node in nodes(file) if isinstance(node, ast.Attribute)]
     own_names |= {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
     assert places(reaches_in) == {"compat.py"}

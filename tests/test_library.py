@@ -169,8 +169,8 @@ class Tempered(ProtoNet):
     [
         ([], Tempered, {}),
         (["method.temperature=2"], Tempered, {"temperature": 2}),
-        (["method=protonet", "dataset=mini_imagenet"], Tempered, {"temperature": 64}),
-        (["method=protonet", "dataset=mini_imagenet"], Scaled, {}),
+        (["method=protonet", "dataset=mini_imagenet", "budget=short"], Tempered, {"temperature": 64}),
+        (["method=protonet", "dataset=mini_imagenet", "budget=short"], Scaled, {}),
     ],
 )
 def test_a_method_class_gets_only_the_options_that_are_meant_for_it(words, method, expected):

@@ -25,7 +25,7 @@ _SECONDS_BETWEEN_TRIES = 5
 
 def train(job: Job) -> Results:
     with arithmetic(job.settings), torch.inference_mode(False):  # which also turns gradients on
-        return _resume(job, Run(job.run)) if job.run else _train(job)
+        return _resume(job, Run(job.run.absolute())) if job.run else _train(job)
 
 
 def _train(job: Job) -> Results:

@@ -28,7 +28,7 @@ def saved(folder, kind, **more):
     network.save_pretrained(folder)
     stated = {"size": {"shortest_edge": 20}, "do_center_crop": True, "crop_size": {"height": 16, "width": 16}}
     Path(folder, "preprocessor_config.json").write_text(json.dumps(stated))
-    coloured_classes("photos", "abcde", 2)
+    coloured_classes("photos", "abcdefghij", 2)
     return network.eval()
 
 

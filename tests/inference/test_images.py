@@ -175,7 +175,7 @@ class Planted:
 @pytest.mark.parametrize(
     ("change", "told"),
     [
-        (lambda content: content | {"format": 2}, "Upgrade fewshot"),
+        (lambda content: content | {"format": 3}, "Upgrade fewshot"),
         (lambda content: content | {"classes": Planted()}, "more than tensors"),
         (lambda content: {"weights": {}}, "holds no classifier"),
         (lambda content: content | {"confidence": {}}, "is damaged"),
