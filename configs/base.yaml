@@ -52,7 +52,7 @@ train:
   val_every: 500            # steps between validations; 0 keeps the last step unvalidated
   val_episodes: 500
   compile: false            # compile the step, which takes minutes once; it pays for MAML
-  cuda_graph: null          # on a GPU, record the step once and replay it; null does, unless the code is your own
+  cuda_graph: false         # on a GPU, record the step once and replay it
   held_out: 0               # never train on this many examples of each training class, or on half of the smallest
   frozen_norm_after: null   # after this share of the steps, batch norm uses its running statistics and keeps them
   checkpoint_seconds: 60    # between saves, besides those after each validation and on a signal

@@ -23,7 +23,7 @@ def in_training(experiment: Experiment) -> dict[str, str]:
         unused |= dict.fromkeys(("train.[!v]*", "source*", *_TRAINING[1:]), _why_untrained(experiment))
     elif not settings.train.steps:
         of_the_loss = [f"method.{option}" for option in method.training_options]
-        of_steps = ("train.[!vs]*", *_TRAINING[1:], *of_the_loss)
+        of_steps = ("train.[!vsc]*", "train.compile", *_TRAINING[1:], *of_the_loss)
         unused |= dict.fromkeys(of_steps, "train.steps is 0. A first stage's keys are set as first_stage.KEY")
     elif method.trains_on in ("examples", "unlabelled"):
         of_episodes = ("train.tasks_per_*", "episode.train_*", "dataset.ways")

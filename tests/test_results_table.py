@@ -1,7 +1,6 @@
 import pytest
 
 import fewshot
-from fewshot.protocols.leakage import FROM_A_FIRST_STAGE
 from results_table import PAGE, with_gaps, with_rows
 
 RESULTS = {
@@ -34,7 +33,7 @@ def test_a_run_changes_its_own_row_and_nothing_else():
 
 
 def test_a_short_recipe_has_no_published_figure_and_its_first_stage_counts():
-    results = RESULTS | {"pretrain_seconds": 600, "notes": [f"{FROM_A_FIRST_STAGE} (pretrain=x)."]}
+    results = RESULTS | {"pretrain_seconds": 600, "flags": ["first_stage"]}
     [line] = new_rows({"mini_imagenet_baseline_pp_fast": results})
     assert "| short | 50.00 ± 1.23 |" in line
     assert "| 1.5 min, after 10.0 of pretraining |" in line
@@ -53,4 +52,7 @@ def test_a_gap_is_paired_with_the_control_on_as_many_episodes(tiny_run):
 
 def test_a_run_on_an_incomplete_copy_stays_out():
     with pytest.raises(fewshot.UsageError, match="Not the benchmark"):
-        with_rows(PAGE.read_text(encoding="utf-8"), {"omniglot_maml_fast": RESULTS | {"notes": ["Not the benchmark."]}})
+        with_rows(
+            PAGE.read_text(encoding="utf-8"),
+            {"omniglot_maml_fast": RESULTS | {"notes": ["Not the benchmark."], "flags": ["data"]}},
+        )

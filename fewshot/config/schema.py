@@ -70,7 +70,7 @@ class TrainSettings:
     val_episodes: AtLeastTwo
     checkpoint_seconds: NonNegative
     compile: bool = False
-    cuda_graph: bool | None = None
+    cuda_graph: bool = False
     held_out: Natural = 0
     epochs: Count | None = None
     frozen_norm_after: Fraction | None = None

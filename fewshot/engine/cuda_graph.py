@@ -13,7 +13,6 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from fewshot.config.component import object_name
 from fewshot.config.schema import Settings
 from fewshot.data.loader import PlacedDraw
 from fewshot.engine.batches import Batches
@@ -26,16 +25,12 @@ _MOST_STEPS_AHEAD, _MOST_BYTES_AHEAD = 256, 2**26
 
 
 def step_for(method: Method, batches: Batches, settings: Settings) -> Step:
-    is_on_cuda, asked = batches.loader.device.type == "cuda", settings.train.cuda_graph
-    # Python runs only while a step is recorded, which other code than ours may not expect.
-    is_ours = all(type(part).__module__.startswith(("fewshot.", "torch.nn.")) for part in method.modules())
-    if asked is False or not (asked or (is_on_cuda and is_ours and not object_name(settings.backbone))):
+    if not settings.train.cuda_graph:
         return Step(method, batches, settings)
     if not batches.are_alike:
-        if asked:
-            log.info("The step runs without a CUDA graph, which needs one rank, and batches of one shape.")
+        log.info("The step runs without a CUDA graph, which needs one rank, and batches of one shape.")
         return Step(method, batches, settings)
-    return (GraphedStep if is_on_cuda else StaticStep)(method, batches, settings)
+    return (GraphedStep if batches.loader.device.type == "cuda" else StaticStep)(method, batches, settings)
 
 
 class StaticStep(Step):

@@ -114,7 +114,14 @@ def test_what_validation_cannot_rank_keeps_its_row(made_up, reported):
     made_up("a", scores(0.6), "method=maml")
     made_up("more steps", scores(0.7), "method=maml", "method.test_inner_steps=9", verb="eval")
     made_up("for 5 shots", scores(0.5), "method=maml", "episode.shot=5", val=0.99)
-    made_up("part of the data", scores(0.4), "method=maml", notes=["Not the benchmark."], val=0.99)
+    made_up(
+        "part of the data",
+        scores(0.4),
+        "method=maml",
+        notes=["Not the benchmark."],
+        val=0.99,
+        data={"fingerprint": "part", "benchmark": False},
+    )
     shown, rows, _ = reported()
     assert [row["in_main_table"] for row in rows] == ["True"] * 4
     assert "(1) Not the benchmark." in shown
@@ -160,24 +167,28 @@ def test_the_winner_of_a_search_meets_its_later_test(made_up, reported):
     ],
 )
 def test_a_published_figure_stands_only_beside_its_own_recipe(made_up, reported, overrides, facts, published):
-    made_up("run", scores(0.7), *overrides, **facts)
+    made_up("run", scores(0.7), "budget=paper", *overrides, **facts)
     shown, [row], _ = reported()
     assert (row["published"], "[98." in shown) == (published, bool(published))
 
 
 def test_every_row_of_every_table_says_its_recipe_and_whether_it_is_untrained(made_up, reported):
-    made_up("paper", scores(0.7))
+    made_up("paper", scores(0.7), "budget=paper")
     made_up("short", scores(0.6), "budget=short")
-    made_up("adapted", scores(0.5), "method=feat", flags=["untrained"])
+    made_up("adapted", scores(0.5), "budget=paper", "method=feat", flags=["untrained"])
     for rate in (0.1, 0.2):
-        made_up(f"changed{rate}", scores(rate + 0.2), "method=maml", f"optimizer.lr={rate}", transductive=True)
+        made_up(
+            f"changed{rate}",
+            scores(rate + 0.2),
+            "budget=paper",
+            "method=maml",
+            f"optimizer.lr={rate}",
+            transductive=True,
+        )
     shown, rows, gaps = reported()
     labels = {"paper", "short", "adapted, untrained", "paper, changed"}
-    assert (
-        {row["recipe"] for row in rows}
-        == {gap[key] for gap in gaps for key in ("first_recipe", "second_recipe")}
-        == labels
-    )
+    assert {row["recipe"] for row in rows} == labels
+    assert {gap[key] for gap in gaps for key in ("first_recipe", "second_recipe")} == labels - {"adapted, untrained"}
     with_figures = [line for line in shown.splitlines() if re.search(r"\d ± \d", line)]
     assert len(with_figures) > 8 and all(any(label in line for label in labels) for line in with_figures)
     for name in ("table.tex", "report.tex"):
