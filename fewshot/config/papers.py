@@ -51,15 +51,20 @@ def recipes_of(paper: str) -> list[PaperRecipe]:
 def nearest(paper: str, datasets: Sequence[str], backbone: str | None) -> PaperRecipe | None:
     """Of the paper's recipes for these data sets, of which the first is the nearest.
 
-    A plain network and a deep one want different optimisers, so that difference counts for more than the data's.
+    A plain network and a residual one want different optimisers, so that difference counts for more than the data's.
+    Any other backbone, such as a pretrained one, gets the paper's main recipe.
     """
 
     def distance(recipe: PaperRecipe) -> tuple[bool, int, bool]:
         wanted = backbone or recipe.backbone
-        is_other_kind = wanted.startswith("conv") != recipe.backbone.startswith("conv")
+        is_other_kind = {_kind_of(wanted), _kind_of(recipe.backbone)} == {"plain", "residual"}
         return is_other_kind, datasets.index(recipe.dataset), wanted != recipe.backbone
 
     return min((recipe for recipe in recipes_of(paper) if recipe.dataset in datasets), key=distance, default=None)
+
+
+def _kind_of(backbone: str) -> str | None:
+    return "plain" if backbone.startswith("conv") else "residual" if backbone.startswith(("resnet", "wrn")) else None
 
 
 def merged(*settings: dict[str, Any]) -> dict[str, Any]:
