@@ -147,18 +147,22 @@ class Batches:
 
     def halves_chunks_for(self, error: Exception) -> bool:
         """Whether the step is worth another try after this error, with smaller chunks."""
-        if not self.shape or not is_out_of_memory(error) or self._largest_chunk(self.shape) == 1 or not self._room:
+        if not self.shape or not is_out_of_memory(error) or (tasks := self._largest_chunk(self.shape)) == 1:
             return False
-        return self._room.halves_for(error, self._largest_chunk(self.shape))
+        return self._has_free_chunks and self._room.halves_for(error, tasks)
 
     @cached_property
-    def _room(self) -> Room | None:
-        """None where the chunk is part of the method: batch norm's batch, or the tasks that leave a state behind."""
-        copy, room = copy_of(self.method).train(), Room(self.loader.device)
+    def _room(self) -> Room:
+        return Room(self.loader.device)
+
+    @cached_property
+    def _has_free_chunks(self) -> bool:
+        """Not where the chunk is part of the method: batch norm's batch, or the tasks that leave a state behind."""
+        copy = copy_of(self.method).train()
         if self.settings.train.tasks_per_chunk or any(isinstance(m, BatchNorm) and m.training for m in copy.modules()):
-            return None
-        self._try_one_task(copy) if room.is_measured else room.measured(partial(self._try_one_task, copy))
-        return room if all(map(torch.equal, copy.buffers(), self.method.buffers())) else None
+            return False
+        self._room.measured(partial(self._try_one_task, copy))
+        return all(map(torch.equal, copy.buffers(), self.method.buffers()))
 
     def _place(self, split: Split, draw: Draw) -> PlacedDraw:
         return self.loader.place(split, draw, self.settings.augment)
@@ -204,7 +208,9 @@ class Batches:
             return 1
         suitable = train.tasks_per_chunk or self.loader.batching.tasks_per_chunk(shape.examples, train.compile)
         size = min(suitable, train.tasks_per_step)
-        return min(size, self._room.most_tasks) if size > 1 and self._room else size
+        return (
+            min(size, self._room.most_tasks) if size > 1 and self._room.may_be_short and self._has_free_chunks else size
+        )
 
     def _episodes(self, shape: EpisodeSpec, tasks: range) -> Draw:
         split, numbers = self._trained

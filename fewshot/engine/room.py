@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import torch
@@ -10,15 +11,22 @@ from fewshot.errors import is_out_of_memory
 from fewshot.logs import log
 
 Result = TypeVar("Result")
+_ANY_NUMBER = 2**30
 _SHARE_OF_THE_MEMORY = 0.6  # tasks that are mapped need more than their sum, and memory fragments
 
 
 class Room:
     def __init__(self, device: torch.device) -> None:
-        self.device, self.most_tasks, self.is_measured = device, 2**30, device.type != "cuda"
+        self.device, self.most_tasks, self.is_measured = device, _ANY_NUMBER, device.type != "cuda"
+
+    @property
+    def may_be_short(self) -> bool:
+        return self.device.type == "cuda" or self.most_tasks < _ANY_NUMBER
 
     def measured(self, one_task: Callable[[], Result]) -> Result:
-        """Does that work, and sets `most_tasks` by what it took."""
+        """Does that work, and sets `most_tasks` by what it took, the first time and where CUDA can tell."""
+        if self.is_measured:
+            return one_task()
         before = torch.cuda.memory_allocated(self.device)
         torch.cuda.reset_peak_memory_stats(self.device)
         result = one_task()
@@ -41,7 +49,7 @@ class Room:
         while tasks:
             part = tasks[: self.most_tasks if self.is_measured else 1]
             try:
-                result = work(part) if self.is_measured else self.measured(lambda: work(part))  # noqa: B023
+                result = self.measured(partial(work, part))
             except (RuntimeError, MemoryError) as error:
                 if not self.halves_for(error, len(part)):
                     raise

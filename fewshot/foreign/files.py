@@ -6,8 +6,7 @@ import zipfile
 from collections import OrderedDict
 from collections.abc import Mapping
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import IO, Any
 
 import torch
 from torch import Tensor
@@ -48,9 +47,14 @@ class _Unpickler(pickle.Unpickler):
         return type("Inert", (_Inert,), {})
 
 
-_PICKLE = SimpleNamespace(
-    __name__=__name__, Unpickler=_Unpickler, load=lambda file, **options: _Unpickler(file, **options).load()
-)
+class _Pickle:
+    """What torch.load uses of the pickle module."""
+
+    Unpickler = _Unpickler
+
+    @staticmethod
+    def load(file: IO[bytes], **options: Any) -> Any:
+        return _Unpickler(file, **options).load()
 
 
 def read_tensors(path: Path) -> Tensors:
@@ -82,7 +86,7 @@ def _content(path: Path) -> object:
             if damaged := archive.testzip():  # torch.load does not verify the checksums
                 raise zipfile.BadZipFile(damaged)
     with warnings.catch_warnings(action="ignore"):  # that a pickled network's source cannot be compared
-        return torch.load(path, map_location="cpu", pickle_module=_PICKLE, weights_only=False, encoding="latin1")
+        return torch.load(path, map_location="cpu", pickle_module=_Pickle, weights_only=False, encoding="latin1")
 
 
 def _named(content: object) -> Tensors:

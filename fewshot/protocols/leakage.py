@@ -76,10 +76,8 @@ class Leakage:
         if backbone.pretrained and backbone.saw_imagenet and any(map(IMAGENET_CLASS.match, tested.classes)):
             yield Note(
                 "leaked",
-                (
-                    f"Warning: the pretrained weights {backbone.pretrained} were trained on ImageNet, and so have seen "
-                    "the test classes. This is not a score on unseen classes.",
-                ),
+                f"Warning: the pretrained weights {backbone.pretrained} were trained on ImageNet, and so have seen the "
+                "test classes. This is not a score on unseen classes.",
             )
         elif backbone.pretrained:
             yield Note(

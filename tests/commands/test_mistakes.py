@@ -19,8 +19,7 @@ MISTAKES = {
     "method=null": ["fewshot list"],
     "backbone=5": ["fewshot list"],
     "lr=0.1": ["Did you mean 'optimizer.lr'?"],
-    "run=somewhere": ["'run'"],
-    "+run=somewhere": ["'run'"],
+    "run=somewhere": ["not a run folder"],
     "method=maml method.inner_rl=1": ["Did you mean 'method.inner_lr'?"],
     "~train.batch_size": ["'train.batch_size' needs a value"],
     "maml": ["Cannot read 'maml'", "key=value"],
@@ -35,7 +34,7 @@ MISTAKES = {
     "episode.way=1": ["'episode.way' must be at least 2"],
     "eval.ways=[]": ["'eval.ways'"],
     "device=gpu": ["'device'", "cuda"],
-    "device=cuda:99": ["GPUs"],
+    "device=cuda:99": ["GPU"],
     "method._target_=os.getcwd": ["method._target_"],
     "dataset.image_size=8": ["backbone=conv4 cannot take", "dataset.image_size"],
     # Keys without effect

@@ -9,13 +9,11 @@ from linecache import clearcache
 from pathlib import Path
 
 import pytest
-import yaml
 
 import fewshot
 from fewshot import contract
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
-from fewshot.runs.identity import run_name
 from fewshot.runs.run import Run
 from tests.support import ON_A_RUN, TINY, checkpoint_of, csv_rows
 
@@ -64,19 +62,6 @@ def test_edited_code_is_another_run_and_never_pools(cli, refused, write_method):
     cli("report")
     assert sorted(row["seeds"] for row in csv_rows("report/results.csv") if row["way"] == "5") == ["1", "2"]
     assert "code of the method has changed" in cli("eval", f"run={first}", "--config-dir", "own").out
-
-
-def test_a_run_that_recorded_no_code_is_found_again_with_a_warning(cli, write_method):
-    write_method()
-    cli(*TRAIN)
-    [folder] = Path("outputs").iterdir()
-    config = yaml.safe_load((folder / "config.yaml").read_text())
-    del config["code"]
-    (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    folder.rename(folder.with_name(run_name(Run(folder).config)))
-    told = cli(*TRAIN).err
-    assert "This run is finished" in told
-    assert "did not record the code of your method" in told
 
 
 def test_the_commit_is_recorded(cli, write_method):

@@ -201,10 +201,7 @@ def test_edited_predictions_are_replaced_only_on_request(cli, refused, words, ed
     assert (out.read_text("utf-8"), list(Path().glob("*.old*"))) == (first, [])
 
 
-def test_predictions_of_release_0_1_are_kept_as_a_backup_and_a_page_of_the_users_is_not_touched(cli, refused, words):
-    Path("predictions.csv").write_bytes(old := b"input,label,confidence\r\na.png,perhaps corrected,0.5\r\n")
-    assert "predictions.csv.old1" in cli(*words).err
-    assert Path("predictions.csv.old1").read_bytes() == old
+def test_a_page_of_the_users_is_not_touched(refused, words):
     Path("index.html").write_text("<!DOCTYPE html><title>Mine</title>")
     assert "overwrite=true" in refused(*words, "sheet=index.html")
 

@@ -12,7 +12,7 @@ from fewshot.engine.step import Step
 from tests.support import DESCRIBED, METHODS, SAME_CLASS_METHODS, experiment_of
 
 BENCHMARKS = ("omniglot", "cifar_fs", "mini_imagenet")
-FEW_SHOT = [name for name in METHODS if name not in (*DESCRIBED, *SAME_CLASS_METHODS)]
+FEW_SHOT = [name for name in METHODS if name not in (*DESCRIBED, *SAME_CLASS_METHODS, "pmf")]  # which needs the hub
 _file = Recipes(Catalog()).file
 # On the small benchmarks, which CI has, a recipe that several methods share is tried with the one that it is named for.
 SHORT = [

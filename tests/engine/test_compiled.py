@@ -78,6 +78,6 @@ def test_a_loss_that_branches_on_its_values_is_refused_and_not_frozen(cli, trace
         return episode.query[..., : episode.way] * (1 if episode.query.mean() > 0 else -1)
 
     with patch("fewshot.methods.metric.protonet.ProtoNet.classify", classify):
-        outcome = cli("train", *TINY, "train.compile=true")
+        outcome = cli("train", *TINY, "train.compile=true", "episode.train_way=5")
     assert outcome.status == 1
     assert "Leave train.compile out" in outcome.err

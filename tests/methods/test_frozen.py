@@ -81,7 +81,7 @@ def test_laplacianshot_against_a_loop():
     nearest, logits = distances(unit(query), unit(query)).argsort(1)[:, 1:3], own
     for _ in range(4):
         logits = own + 0.7 * softmax(logits)[nearest].sum(1)
-    assert_close(built(LaplacianShot, iterations=4)(episode)[0], logits)
+    assert_close(built(LaplacianShot, iterations=4, rectify=False)(episode)[0], logits)
 
 
 @pytest.mark.parametrize("radius", [None, 1.2])
@@ -151,7 +151,7 @@ def test_the_logistic_regression_is_that_of_a_general_solver(inverse_penalty, sh
 
 def test_calibrated_samples_have_the_papers_mean_and_covariance():
     method, base = (
-        built(DistributionCalibration, 3),
+        built(DistributionCalibration, 3, power_of_base=False),
         torch.rand(3, 9, 3).double() + torch.tensor([0, 1, 9])[:, None, None],
     )
     method.study_base_classes(base.flatten(0, 1), torch.arange(27) // 9)

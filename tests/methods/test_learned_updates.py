@@ -117,7 +117,7 @@ def test_anil_runs_the_body_once_and_fits_the_head_alone():
 
 @pytest.mark.parametrize("features", [2, 20])
 def test_r2d2_in_the_dual_form_is_ridge_regression_in_the_primal(features):
-    method = R2D2(Unchanged(), Setup((features,), 3, 3), penalty=1, scale=1).double()
+    method = R2D2(Unchanged(), Setup((features,), 3, 3), penalty=1, scale=1, penalty_per_example=False).double()
     method.log_penalty.data -= math.log(2)
     method.log_scale.data += math.log(2)
     episode, query_labels = random_episode(features)

@@ -100,7 +100,7 @@ def test_matching_with_full_context_agrees_with_a_loop_over_examples():
 
 
 def test_siamese_scores_a_class_by_its_best_pair_and_weighs_same_and_different_equally():
-    method = built(Siamese)
+    method = built(Siamese, nearest=True)
     method.verifier.weight.data, method.verifier.bias.data = torch.tensor([[-1.0, -2.0]]), torch.tensor([3.0])
     method.double()
     episode = hand_episode(support=[[1, 1], [4, 0], [0, -1]], labels=[0, 1, 0], query=[[0, 0]])

@@ -101,7 +101,7 @@ def test_maml_without_steps_scores_chance():
 
 
 def test_reptile_agrees_with_a_plain_loop_whose_adam_carries_over():
-    method, network = built(Reptile, inner_steps=3, inner_batch=4, inner_lr=0.01)
+    method, network = built(Reptile, inner_steps=3, inner_batch=4, inner_lr=0.01, inner_reduction="mean")
     outer, inner = torch.optim.SGD(method.parameters(), 0.5), torch.optim.Adam(network.parameters(), 0.01, (0.0, 0.999))
     for _ in range(2):
         episode, no_labels = random_episode(*IMAGE, tasks=1, shot=3, query=0)
@@ -140,7 +140,7 @@ def test_from_a_head_at_zero_reptiles_first_step_moves_the_head_alone_and_by_the
 
 
 def test_reptile_pulls_towards_the_mean_of_its_tasks():
-    method, network = built(Reptile, inner_steps=2, inner_batch=6, inner_lr=0.01)
+    method, network = built(Reptile, inner_steps=2, inner_batch=6, inner_lr=0.01, inner_reduction="mean")
     episode, no_labels = random_episode(*IMAGE, query=0)
     method.loss(episode, no_labels).backward()
     ends = []

@@ -82,7 +82,9 @@ def test_r2d2_solves_the_weighted_ridge_regression():
     support, query = (F.pad(each[0], (0, 1), value=1.0) for each in (episode.support, episode.query))
     weighted = support.T * torch.tensor([0.5, 2, 2])[episode.support_labels[0]]
     fitted = torch.linalg.solve(weighted @ support + 50 * torch.eye(5), weighted @ episode.membership()[0].double())
-    torch.testing.assert_close(built(R2D2)(episode)[0], 10 * query @ fitted, rtol=1e-5, atol=1e-6)
+    torch.testing.assert_close(
+        built(R2D2, penalty_per_example=False)(episode)[0], 10 * query @ fitted, rtol=1e-5, atol=1e-6
+    )
 
 
 @given(SHOTS)

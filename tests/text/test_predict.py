@@ -66,7 +66,9 @@ def test_results_say_how_many_sentences_are_cut(on):
     experiment = experiment_of(*on("text_table"), "backbone.max_tokens=9")
     split = experiment.data.splits["test"]
     long = sum(len(text.split()) + 2 > 9 for text in experiment.data.origins(split))
-    assert f"{long} of 80 test sentences are cut at 9 tokens (backbone.max_tokens)." in experiment.protocol.notes()
+    assert f"{long} of 80 test sentences are cut at 9 tokens (backbone.max_tokens)." in [
+        note.sentence for note in experiment.protocol.notes()
+    ]
 
 
 @pytest.mark.parametrize(
