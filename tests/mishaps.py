@@ -15,12 +15,14 @@ class Mishap(ProtoNet):
         super().__init__(backbone, setup)
         self.mishap = mishap
 
+    def before_training_step(self, progress):
+        if self.mishap == "slow" and Path("dawdle").exists():
+            Path(f"pid{os.getpid()}").touch()
+            time.sleep(0.2)
+
     def loss(self, episode, query_labels):
         if self.mishap == "bug":
             raise ZeroDivisionError("a bug of the method's")
         if self.mishap == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
-        if self.mishap == "slow" and Path("dawdle").exists():
-            Path(f"pid{os.getpid()}").touch()
-            time.sleep(0.2)
         return super().loss(episode, query_labels) * (float("nan") if self.mishap == "diverge" else 1)

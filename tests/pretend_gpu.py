@@ -103,6 +103,7 @@ def pretend_gpu(kind="cuda"):
     with ExitStack() as patches:
         for name, answer in answers.items() if kind == "cuda" else ():
             patches.enter_context(patch.object(torch.cuda, name, lambda *_, answer=answer, **__: answer))
+        patches.enter_context(patch.object(torch.mps, "get_rng_state", lambda: None))
         patches.enter_context(patch.object(torch.backends.mps, "is_available", lambda: kind == "mps"))
         patches.enter_context(patch.object(torch.accelerator, "current_accelerator", lambda **_: None))
         patches.enter_context(patch.object(cuda_graph, "GraphedStep", cuda_graph.StaticStep))

@@ -9,14 +9,12 @@ settings:
 recipes:
   - dataset: mini_imagenet
     backbone: conv4_32
-    published: {5w1s: 46.7, 5w5s: 61.5}
     settings:
       method: {inner_lr: 0.05, test_inner_steps: "${fewshot.max:10,${method.inner_steps}}", head_start: xavier}
       train: {tasks_per_step: 4}
   - dataset: omniglot
     backbone: conv4_strided
     episodes: [20w1s, 20w5s]
-    published: {20w1s: 96.2, 20w5s: 98.0}
     settings:
       method: {inner_lr: "${fewshot.by_way:0.5,2.0}", head_start: normal}   # MAML's 0.1 on a sum
       episode: {train_query: "${episode.shot}"}

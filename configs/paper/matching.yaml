@@ -28,7 +28,6 @@ recipes:
     adapted: true
     episodes: [5w1s, 5w5s, 20w1s, 20w5s]
     departures: ["The episodes and the optimiser are ProtoNet's.", The cosines are scaled.]
-    published: {5w1s: 98.1, 5w5s: 98.9, 20w1s: 93.8, 20w5s: 98.5}
     settings:
       episode: {train_way: 60, train_query: 5}
       train: {steps: 20000}

@@ -8,14 +8,12 @@ settings:
 recipes:
   - dataset: mini_imagenet
     backbone: conv4_32
-    published: {5w1s: 50.47, 5w5s: 64.03}
     settings:
       method: {inner_lr: 0.05}
       train: {tasks_per_step: 4}
   - dataset: omniglot
     backbone: conv4
     episodes: [5w1s, 5w5s, 20w1s, 20w5s]
-    published: {5w1s: 99.53, 5w5s: 99.93}
     settings:
       method: {inner_lr: 0.5}
       episode: {train_query: 5}

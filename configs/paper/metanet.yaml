@@ -11,8 +11,6 @@ settings:
 recipes:
   - dataset: mini_imagenet
     backbone: conv4
-    published: {5w1s: 49.21}
   - dataset: omniglot
     backbone: conv4
     episodes: [5w1s, 20w1s]
-    published: {5w1s: 98.95, 20w1s: 97.0}

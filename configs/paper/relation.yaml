@@ -36,5 +36,4 @@ recipes:
     backbone: conv4_relation
     adapted: true
     departures: [The figures are those of Bertinetto et al. 2019. The settings are those for Mini-ImageNet.]
-    published: {5w1s: 55.0, 5w5s: 69.3}
     settings: *photographs

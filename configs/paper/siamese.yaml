@@ -8,7 +8,6 @@ recipes:
   - dataset: omniglot
     backbone: conv4
     episodes: [5w1s, 5w5s, 20w1s, 20w5s]
-    published: {5w1s: 96.7, 5w5s: 98.4, 20w1s: 88.0, 20w5s: 96.5}
     settings:
       episode: {train_way: 60, train_query: 5}
   - dataset: mini_imagenet

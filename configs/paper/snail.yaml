@@ -13,10 +13,8 @@ recipes:
   - dataset: mini_imagenet
     backbone: resnet12
     departures: [Their residual network is narrower.]
-    published: {5w1s: 55.71, 5w5s: 68.88}
     settings:
       augment: {crop: 8, flip: true, jitter: 0.4}
   - dataset: omniglot
     backbone: conv4
     episodes: [5w1s, 5w5s, 20w1s, 20w5s]
-    published: {5w1s: 99.07, 5w5s: 99.78, 20w1s: 97.64, 20w5s: 99.36}

@@ -144,7 +144,13 @@ def test_eval_sweeps_over_runs(run, cli):
 
 def test_a_pretraining_head_keeps_its_size_on_a_copy_with_fewer_classes(tmp_path):
     layouts.class_folders(tmp_path / "copy", IMAGES)
-    data = ("dataset=cifar_fs", "dataset.root=copy", "dataset.allow_incomplete=true", "dataset.download=false")
+    data = (
+        "budget=short",
+        "dataset=cifar_fs",
+        "dataset.root=copy",
+        "dataset.allow_incomplete=true",
+        "dataset.download=false",
+    )
     fewshot.train("method=prototypes", *data, *TINY[4:], "episode.way=3", "train.batch_size=4", "run_dir=run")
     shutil.rmtree("copy/train/train")
     assert "The data differs" in fewshot.evaluate("run=run")["notes"][-1]

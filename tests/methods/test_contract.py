@@ -95,6 +95,7 @@ def test_a_whole_run_resumes_exactly_across_a_change_of_rate(name, tiny_run):
 # They use a backbone in each of the ways that there are: for vectors, for maps, adapted, and block by block.
 ON_EVERY_BACKBONE = ("protonet", "relation", "maml", "progressive")
 NARROW = {"resnet12": "backbone.widths=[4,4,4,6]", "wrn28_10": "backbone.depth=10 backbone.widen=1"}
+NARROW |= dict.fromkeys(("conv4_joined", "conv4_joined_wide"), "backbone.widths=[4,4,4,6]")
 PAIRS = {(method, backbone) for method in ON_EVERY_BACKBONE for backbone in BACKBONES}
 PAIRS |= set(zip(METHODS, itertools.cycle(name for name in BACKBONES if name != "conv4")))
 
