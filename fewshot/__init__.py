@@ -3,36 +3,36 @@
 The public interface is `__all__`: here, in `fewshot.methods` and in `fewshot.backbones`.
 """
 
+# ruff: noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
-__all__ = [
-    "Backbone",
-    "EmbeddingMethod",
-    "Episode",
-    "ImageDataset",
-    "Method",
-    "Picture",
-    "Prediction",
-    "Predictor",
-    "Preprocessing",
-    "RunError",
-    "Sampler",
-    "Setup",
-    "Source",
-    "UsageError",
-    "episodes",
-    "evaluate",
-    "load",
-    "train",
-    "write_report",
-]
+_HOMES = {
+    "api": ("episodes", "evaluate", "load", "train", "write_report"),
+    "backbones.base": ("Backbone",),
+    "data.arrays": ("ArrayDataset",),
+    "data.dataset": ("ImageDataset",),
+    "data.episode": ("Episode",),
+    "data.preprocessing": ("Preprocessing",),
+    "data.samplers": ("Sampler",),
+    "data.source": ("Picture", "Source"),
+    "errors": ("RunError", "UsageError"),
+    "inference.classifier": ("Prediction",),
+    "inference.predictor": ("Predictor",),
+    "methods.base": ("EmbeddingMethod", "Method", "Setup"),
+    "methods.traits": ("Traits",),
+    "metrics": ("Metric",),
+    "protocols.base": ("Protocol",),
+    "tasks": ("Classification", "Regression", "Task"),
+}
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
 if TYPE_CHECKING:
     from fewshot.api import episodes, evaluate, load, train, write_report
     from fewshot.backbones.base import Backbone
+    from fewshot.data.arrays import ArrayDataset
     from fewshot.data.dataset import ImageDataset
     from fewshot.data.episode import Episode
     from fewshot.data.preprocessing import Preprocessing
@@ -42,20 +42,10 @@ if TYPE_CHECKING:
     from fewshot.inference.classifier import Prediction
     from fewshot.inference.predictor import Predictor
     from fewshot.methods.base import EmbeddingMethod, Method, Setup
-
-_HOMES = {
-    "api": ("episodes", "evaluate", "load", "train", "write_report"),
-    "backbones.base": ("Backbone",),
-    "inference.classifier": ("Prediction",),
-    "inference.predictor": ("Predictor",),
-    "data.dataset": ("ImageDataset",),
-    "data.episode": ("Episode",),
-    "data.preprocessing": ("Preprocessing",),
-    "data.samplers": ("Sampler",),
-    "data.source": ("Picture", "Source"),
-    "errors": ("RunError", "UsageError"),
-    "methods.base": ("EmbeddingMethod", "Method", "Setup"),
-}
+    from fewshot.methods.traits import Traits
+    from fewshot.metrics import Metric
+    from fewshot.protocols.base import Protocol
+    from fewshot.tasks import Classification, Regression, Task
 
 
 def __getattr__(name: str) -> Any:

@@ -19,31 +19,39 @@ from fewshot.data.episode import Episode
 from fewshot.engine.arithmetic import arithmetic
 from fewshot.experiment import Experiment
 from fewshot.inference.loading import load_models
-from fewshot.library.objects import AnyPath, GivenBackbone, GivenMethod, Objects, catalog_of
+from fewshot.library.objects import AnyPath, GivenBackbone, GivenDataset, GivenMethod, Objects, catalog_of
 from fewshot.logs import log_to_stderr
 from fewshot.methods.base import Method
-from fewshot.own_code import require_trusted_sampler
+from fewshot.own_code import require_trusted_classes
 from fewshot.runs.results import Results
 from fewshot.runs.run import Run
 
 
 def train(
-    *overrides: str, method: GivenMethod = None, backbone: GivenBackbone = None, config_dir: AnyPath | None = None
+    *overrides: str,
+    method: GivenMethod = None,
+    backbone: GivenBackbone = None,
+    dataset: GivenDataset = None,
+    config_dir: AnyPath | None = None,
 ) -> Results:
     """`fewshot train`. Returns the content of `results.json`, and the folder as `run_dir`.
 
     A module that is given as `backbone` is copied, and stays as it is. `load` gives the trained one.
     """
     with log_to_stderr():
-        return train_job(Objects(method, backbone).job(overrides, catalog_of(config_dir), "train"))
+        return train_job(Objects(method, backbone, dataset).job(overrides, catalog_of(config_dir), "train"))
 
 
 def evaluate(
-    *overrides: str, method: GivenMethod = None, backbone: GivenBackbone = None, config_dir: AnyPath | None = None
+    *overrides: str,
+    method: GivenMethod = None,
+    backbone: GivenBackbone = None,
+    dataset: GivenDataset = None,
+    config_dir: AnyPath | None = None,
 ) -> Results:
     """`fewshot eval`, of `run=RUN` or of a method that needs no training. Returns what `train` does."""
     with log_to_stderr():
-        return evaluate_job(Objects(method, backbone).job(overrides, catalog_of(config_dir)))
+        return evaluate_job(Objects(method, backbone, dataset).job(overrides, catalog_of(config_dir)))
 
 
 def load(
@@ -51,11 +59,12 @@ def load(
     *overrides: str,
     method: GivenMethod = None,
     backbone: GivenBackbone = None,
+    dataset: GivenDataset = None,
     config_dir: AnyPath | None = None,
 ) -> Method:
     """The run's method with its best weights, in evaluation mode. It needs none of the run's data."""
     with log_to_stderr(), arithmetic(), torch.random.fork_rng(devices=[]):
-        [model] = load_models([f"run={run}", *overrides], catalog_of(config_dir), Objects(method, backbone))
+        [model] = load_models([f"run={run}", *overrides], catalog_of(config_dir), Objects(method, backbone, dataset))
     return model.method.eval()
 
 
@@ -77,7 +86,7 @@ def episodes(
     asked = {"split": split, "ways": way, "shots": shot, "query": query, "episodes": 2 if count in (0, 1) else count}
     words = [*overrides, *(f"eval.{key}={value}" for key, value in asked.items() if value is not None)]
     job = Objects().job(words if value_of("device", words) else [*words, "device=cpu"], catalog)
-    require_trusted_sampler(job)
+    require_trusted_classes(job)
     settings, episode = job.settings, job.settings.episode
     settings = replace(settings, eval=replace(settings.eval, ways=settings.eval.ways or [episode.way]))
     if episode.shot and not settings.eval.shots:

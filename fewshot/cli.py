@@ -20,7 +20,7 @@ _CONFIG_DIR = ("--config-dir", "-cd")
 HELP = """\
 usage: fewshot VERB [key=value ...] [-m] [--cfg job] [--config-dir DIR]
 
-  train     train, keep the best on validation, test, and print accuracy by way and shot
+  train     train, keep the best on validation, test, and print the scores by way and shot
   eval      test a run again (run=RUN), on other data (dataset=NAME), or a method that needs no training
   fit       make a classifier from a few examples of each class, and save it (support=PATH out=MODEL)
   predict   name images or sentences (support=PATH or model=MODEL, query=PATH out=FILE)

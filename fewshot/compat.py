@@ -52,6 +52,24 @@ def sharing_the_config_store() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def completing_config_files(missing_from: Callable[[str], Mapping[str, Any]]) -> Iterator[None]:
+    """Hydra lets a command set only the keys that a file has. `missing_from` gets a file's name."""
+    from hydra._internal.config_repository import ConfigRepository
+    from omegaconf import OmegaConf
+
+    load = ConfigRepository.load_config
+
+    def completed(repository: Any, config_path: str) -> Any:
+        found = load(repository, config_path)
+        if found and found.path.startswith("file://") and (missing := missing_from(config_path.removesuffix(".yaml"))):
+            found.config = OmegaConf.unsafe_merge(found.config, missing)
+        return found
+
+    with patch.object(ConfigRepository, "load_config", completed):
+        yield
+
+
 def unknown_key_of(error: Exception) -> str | None:
     """Hydra names the key of a refused override only in its message."""
     found = re.match(r"Could not override '([^']+)'", str(error))

@@ -73,7 +73,7 @@ def way_of(experiment: Experiment) -> int:
 
 def first_score(experiment: Experiment, episodes: int, spec: EpisodeSpec | None = None) -> Score:
     if experiment.protocol.knows_its_classes:
-        return experiment.protocol.tester()()[0]
+        return experiment.test()[0]
     split = experiment.data.splits["test"]
     return evaluate(experiment.method, experiment.loader, split, [spec or _spec(experiment)], episodes, 0)[0]
 
@@ -103,11 +103,11 @@ def permuting_the_queries_permutes_the_logits(trial: Trial) -> None:
 @torch.no_grad()
 def it_is_transductive_exactly_if_it_says_so(trial: Trial) -> None:
     method, episode = trial.in_float64()
-    few = 2 if method.transductive else 1  # batch statistics need two queries
+    few = 2 if method.traits.transductive else 1  # batch statistics need two queries
     apart = method(replace(episode, query=episode.query[:, :few]))
     sees_others = not torch.allclose(apart, method(episode)[:, :few], rtol=0, atol=1e-7)
     found = f"a query's logits {'depend' if sees_others else 'do not depend'} on the other queries"
-    _require(sees_others == method.transductive, f"{found}. Set transductive = {sees_others}")
+    _require(sees_others == method.traits.transductive, f"{found}. Set transductive = {sees_others}")
 
 
 @torch.no_grad()
@@ -121,7 +121,7 @@ def a_task_is_solved_alike_alone_and_beside_others(trial: Trial) -> None:
 def the_evaluator_scores_what_it_answers(trial: Trial) -> None:
     experiment = trial.trained()
     method, loader, splits = experiment.method, experiment.loader, experiment.data.splits
-    split, scored = splits["test"], torch.from_numpy(first_score(experiment, 4).accuracies)
+    split, scored = splits["test"], torch.from_numpy(first_score(experiment, 4).values)
     if experiment.protocol.knows_its_classes:
         inputs = loader.inputs(split, np.arange(len(split)))
         answers = method(replace(drawn(experiment, 1), query=inputs[None])).argmax(-1)[0]
@@ -158,10 +158,10 @@ def it_takes_unequal_shots_and_an_empty_class(trial: Trial) -> None:
         with torch.no_grad():
             logits = method(episode)
         _require(logits.isfinite().all(), f"the logits are not finite at the shots {shots.tolist()}")
-        is_told_otherwise = method.fixed_way or episode.class_vectors is not None
+        is_told_otherwise = method.traits.fixed_way or episode.class_vectors is not None
         is_ruled_out = logits.softmax(-1)[..., shots == 0].le(1e-9).all()
         _require(is_told_otherwise or is_ruled_out, "a class without examples has a probability. Use among_present")
-        if method.trains_on in ("episodes", "support_sets"):
+        if method.traits.trains_on in ("episodes", "support_sets"):
             method.train().loss(episode, labels[torch.arange(2 * _WAY * _QUERY) % len(labels)].view(2, -1)).backward()
             gradients = [value.grad for value in method.parameters() if value.grad is not None]
             _require(all(each.isfinite().all() for each in gradients), f"a gradient is not finite at {shots.tolist()}")
@@ -196,7 +196,7 @@ def a_copy_answers_alike_with_its_own_weights(trial: Trial) -> None:
 
 def a_resumed_run_goes_on_exactly(trial: Trial) -> None:
     unbroken, resumed = trial.trained(), trial.trained()
-    if not (batches := unbroken.protocol.training_batches()):
+    if not (batches := unbroken.training_batches()):
         return
     step = Step(unbroken.method, batches, unbroken.settings)
     step(0)
@@ -226,15 +226,15 @@ CHECKS: Sequence[Callable[[Trial], None]] = (
 def it_learns(settings: Settings, outputs: Path) -> None:
     """`settings` are for one row of 5-way episodes."""
     untrained = Experiment.from_settings(settings)
-    if not untrained.protocol.trains:
+    if not untrained.trains:
         return
     for times in _LONGER:
         longer = replace(settings, train=replace(settings.train, steps=times * settings.train.steps))
         row = Experiment.from_settings(longer).train(outputs)["results"][0]
-        before = first_score(untrained, row["episodes"], EpisodeSpec(_WAY, row["shot"], row["query"])).accuracy
-        if row["accuracy"] > max(before, 1 / _WAY) + 2 * row["ci95"]:
+        before = first_score(untrained, row["episodes"], EpisodeSpec(_WAY, row["shot"], row["query"])).value
+        if row["value"] > max(before, 1 / _WAY) + 2 * row["ci95"]:
             return
-    found = f"{longer.train.steps} steps took it from {before:.0%} to {row['accuracy']:.0%}"
+    found = f"{longer.train.steps} steps took it from {before:.0%} to {row['value']:.0%}"
     raise Broken(f"{found}. If it is only slow to start, raise train.steps")
 
 
@@ -243,7 +243,7 @@ def _spec(experiment: Experiment) -> EpisodeSpec:
 
 
 def _first_loss(experiment: Experiment) -> Tensor | None:
-    if not (batches := experiment.protocol.training_batches()):
+    if not (batches := experiment.training_batches()):
         return None
     episode, labels, _ = next(batches.of_step(0))
     torch.manual_seed(0)

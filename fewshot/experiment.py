@@ -2,9 +2,9 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from fewshot import ranks
-from fewshot.config.component import component, object_name
+from fewshot.config.component import component, groups_of_objects
 from fewshot.config.flat import flattened
 from fewshot.config.job import Job, plain_values
 from fewshot.config.schema import Settings
@@ -23,6 +23,7 @@ from fewshot.data.sampling import EpisodeSpec, draw_episodes
 from fewshot.engine.base_classes import show_base_classes
 from fewshot.engine.batches import Batches
 from fewshot.engine.devices import pick_device, require_a_gpu_for_each_rank
+from fewshot.engine.episode_specs import training_spec
 from fewshot.engine.probing import probed
 from fewshot.engine.scores import Score
 from fewshot.engine.signals import deferred_signals
@@ -33,6 +34,7 @@ from fewshot.foreign.checkpoint import with_keys_of_its_checkpoint
 from fewshot.hashing import DIGITS, fingerprint
 from fewshot.logs import log
 from fewshot.methods.base import Method
+from fewshot.metrics import Figure, Metric
 from fewshot.modalities import modality_of
 from fewshot.model import LoadedBackbone, Model, build_model, load_backbone
 from fewshot.notes import Note
@@ -40,6 +42,8 @@ from fewshot.own_code import code_fingerprints, code_records, tracker_of
 from fewshot.placement import SEPARATE_RUNS
 from fewshot.protocols import protocol_for
 from fewshot.protocols.base import Protocol
+from fewshot.protocols.records import results_of, write_tables
+from fewshot.protocols.requirements import require_fitting_episode, require_trainable
 from fewshot.runs import provenance
 from fewshot.runs.board import Board
 from fewshot.runs.checkpoints import Checkpoint
@@ -70,6 +74,7 @@ def load_backbone_and_data(
     dataset = component("dataset", settings.dataset, Dataset).build()
     source = component("source", settings.source, Dataset).build() if settings.source else None
     protocol = protocol_for(method, dataset, settings.eval.protocol)
+    require_fitting_episode(settings, dataset, protocol.has_support)
     if source or protocol.is_transfer:
         for each in (dataset, source or dataset):
             modality_of(each).require_transfer("source=" if source else f"method={settings.choices.method}")
@@ -89,11 +94,9 @@ class Experiment:
     def from_settings(settings: Settings, run: Run | None = None, first_stage: Run | None = None) -> "Experiment":
         """With `run`, the method is that run's, restored from its checkpoint."""
         # What can be checked without the data comes first: loading it may mean a download.
-        method = component("method", settings.method, Method).cls
         device = pick_device(settings.device, settings.precision)
         loaded, data = load_backbone_and_data(settings, run, first_stage)
         settings = settings if run else sized_to(data, settings)
-        protocol_for(method, data.dataset).require_fitting_shot(settings)
         of_data = loaded.earlier.record.setup_fields if run and loaded.earlier else data.setup_fields
         return Experiment(build_model(settings, loaded, device, of_data, run), data)
 
@@ -104,13 +107,62 @@ class Experiment:
         require_a_gpu_for_each_rank(ranks.on_all(lambda: pick_device(settings.device, settings.precision)))
         return ranks.on_all(lambda: Experiment.from_settings(settings, run, first_stage))
 
-    def check(self) -> None:
-        """Raise now what `train` would raise before its first step."""
-        self.protocol.training_batches()
-        if self.protocol.validates:
-            self.protocol.validator()
-        self.protocol.tester()
+    @property
+    def trains(self) -> bool:
+        has_weights = any(parameter.requires_grad for parameter in self.method.parameters())
+        return has_weights and self.method.traits.trains_on != "nothing" and not self.data.dataset.only_tests
+
+    @property
+    def validates(self) -> bool:
+        return "val" in self.data.splits and bool(self.settings.train.val_every)
+
+    def training_batches(self) -> Batches | None:
+        """None where there is nothing to train."""
+        settings, method, mixture = self.settings, self.method, self.data.mixture
+        if self.data.dataset.only_tests:
+            self.model.require_usable_untrained(f"dataset={settings.choices.dataset} has nothing to train it on.")
+        if settings.train.steps == 0:
+            self.model.require_usable_untrained("Raise train.steps.")
+        if not self.trains:
+            return None
+        if settings.train.compile:
+            self.loader.batching.require_compilable()
+        require_trainable(self.model, self.data, split := self.protocol.split("train"))
+        if (
+            (spec := training_spec(settings, method))
+            and mixture
+            and (method.traits.fixed_way or settings.episode.train_way)
+        ):
+            mixture = replace(mixture, ways=[spec.way])
+        loader = self.protocol.inputs if settings.augment.is_on else self.loader
+        return Batches(loader, split, spec, settings, method, mixture, self.data.splits.get("target"))
+
+    def check(self) -> Batches | None:
+        """Refuse what does not fit, before the first step. Returns the training batches."""
+        batches = self.training_batches()
+        if self.validates:
+            self.protocol.check_validation()
+        self.protocol.check(self.settings.eval.split)
         tracker_of(self.settings)
+        return batches
+
+    def validate(self) -> Figure:
+        return self._to_choose_by(self._measured(self.protocol.validation_scores))
+
+    def test(self) -> list[Score]:
+        return self._measured(partial(self.protocol.scores, self.settings.eval.split, self.settings.eval.episodes))
+
+    @torch.no_grad()
+    def _measured(self, scores: Callable[[], Iterable[Score]]) -> list[Score]:
+        self.method.eval()
+        torch.manual_seed(self.settings.eval.seed)
+        if not (found := list(scores())) or not all(isinstance(each, Score) for each in found):
+            raise UsageError(f"The protocol's `scores` must give one or more of `self.score(...)`, not {found!r:.80}.")
+        return found
+
+    def _to_choose_by(self, scores: Sequence[Score]) -> Figure:
+        rows = [(str(each.condition.get("task", "")), each.metric) for each in scores]
+        return self.protocol.record.to_choose_by(rows, [each.value for each in scores])
 
     def training_config(self, batches: Batches | None) -> StoredConfig:
         """What tells this run from every other."""
@@ -133,7 +185,7 @@ class Experiment:
 
         The run goes below `outputs`, or to `run_dir`.
         """
-        batches = self.protocol.training_batches()
+        batches = self.check()
         return self._train(batches, partial(self.training_config, batches), outputs, more)
 
     def resume(self, run: Run) -> Results:
@@ -143,7 +195,7 @@ class Experiment:
             raise UsageError(f"The data differs from the copy that {run} began on. Name that copy with data_dir=.")
         notes = _notes_on_changes(stored.training_code, code_fingerprints(self.settings, is_training=True) or {})
         config = replace(stored, settings=self.settings)
-        return self._train(self.protocol.training_batches(), lambda: config, run, {}, [*notes])
+        return self._train(self.check(), lambda: config, run, {}, [*notes])
 
     def _train(
         self,
@@ -154,7 +206,7 @@ class Experiment:
         notes: Sequence[Note] = (),
     ) -> Results:
         protocol, settings = self.protocol, self.settings
-        validate, test = protocol.validator() if protocol.validates else None, protocol.tester()
+        validate = self.validate if self.validates else None
         tracker, config = tracker_of(settings), ranks.on_all(config_of)
         protocol.export()
 
@@ -173,20 +225,17 @@ class Experiment:
             trainer.run(board)
             last, chosen = ranks.on_first(lambda: [*map(run.checkpoints.load, ("last", settings.eval.checkpoint))])
             chosen.restore(self.method)
-            of_training = {
-                "train_seconds": round(last.seconds, 1),
-                "validations": [{"step": step, "accuracy": value} for step, value in last.validations.items()],
-                "adaptation": protocol.adaptation_curve(),
-            }
+            more = {"train_seconds": round(last.seconds, 1), **self._origins(config, batches), **more}
             notes = [*notes, *[KEPT_THE_START] * (trainer.steps > 0 and not chosen.step)]
-            results = self._test(test, chosen, run, of_training | self._origins(config, batches) | more, notes)
-            metrics = {f"{row['split']}/{condition_name(row)}": row["accuracy"] for row in results["results"]}
-            board.hyperparameters(flattened(plain_values(settings)), metrics, trainer.step)
+            results = self._test(chosen, run, more, notes, last.validations)
+            figures = {f"{row['split']}/{condition_name(row)}": row["value"] for row in results["results"]}
+            board.hyperparameters(flattened(plain_values(settings)), figures, trainer.step)
         return results
 
     def evaluate(self, outputs: Path, trained: Run | None = None) -> Results:
         """Test the weights as they are: those of the run `trained`, or untrained ones."""
-        test, weights_id = self.protocol.tester(), self.model.weights_id
+        self.protocol.check(self.settings.eval.split)
+        weights_id = self.model.weights_id
         if trained:
             checkpoint_file = trained.checkpoints.path(self.settings.eval.checkpoint)
             weights_id = hashlib.sha256(checkpoint_file.read_bytes()).hexdigest()[:DIGITS]
@@ -211,7 +260,7 @@ class Experiment:
         with _locked(config, outputs) as run:
             if not trained:
                 self._show_base_classes()
-            return self._test(test, self.model.checkpoint, run, more, notes)
+            return self._test(self.model.checkpoint, run, more, notes)
 
     def _show_base_classes(self) -> None:
         show_base_classes(self.method, self.loader, self.data.splits.get("train"))
@@ -241,17 +290,24 @@ class Experiment:
 
     def _test(
         self,
-        test: Callable[[], Sequence[Score]],
         checkpoint: Checkpoint | None,
         run: Run,
         more: dict[str, Any],
-        more_notes: Sequence[Note] = (),
+        more_notes: Sequence[Note],
+        validations: Mapping[int, float] | None = None,
     ) -> Results:
+        """`validations` are those of a job that has trained."""
         settings, data, device = self.settings, self.data, self.model.device
         step, started = checkpoint.step if checkpoint else 0, time.monotonic()
-        is_undeclared = not self.method.transductive and sees_other_queries(self.method, self.protocol.probe_episode())
-        scores = test()
-        objects = [group for group in ("method", "backbone") if object_name(getattr(settings, group))]
+        is_undeclared = not self.method.traits.transductive and sees_other_queries(
+            self.method, self.protocol.probe_episode()
+        )
+        scores, objects = self.test(), groups_of_objects(settings)
+        metric = Metric(**checkpoint.metric) if checkpoint and checkpoint.metric else self._to_choose_by(scores).metric
+        with torch.no_grad():
+            details = self.protocol.details(scores, run, is_training=validations is not None)
+        if validations is not None:
+            details["validations"] = [{"step": step, **metric.entries(value)} for step, value in validations.items()]
         notes = [*self.protocol.notes(), *[UNDECLARED] * is_undeclared, *_notes_on_objects(objects), *more_notes]
         if not step and self.model.has_random_weights:
             notes.append(UNTRAINED)
@@ -262,15 +318,16 @@ class Experiment:
             "recipe": plain_values(settings)["recipe"],
             "seed": settings.seed,
             "step": step,
-            "transductive": self.method.transductive or is_undeclared,
+            "transductive": self.method.traits.transductive or is_undeclared,
             "pretrained": self.protocol.leakage.outside_weights,
             "pretrained_revision": self.method.backbone.revision,
-            **self.protocol.results(scores),
+            **results_of(self.protocol, scores),
+            "metrics": [asdict(each) for each in dict.fromkeys([*(score.metric for score in scores), metric])],
             "notes": [note.sentence for note in notes],
             "note_codes": [note.code for note in notes],
             "flags": sorted({note.code for note in notes}),
             "needs_objects": objects,
-            "selection": self._selection(checkpoint),
+            "selection": self._selection(checkpoint, metric),
             "data": {
                 "layout": data.layout,
                 "benchmark": data.dataset.is_benchmark and not data.caveats,
@@ -293,26 +350,26 @@ class Experiment:
             "versions": provenance.versions(),
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "eval_seconds": round(time.monotonic() - started, 1),
+            **details,
             **more,
         }
-        self.protocol.write_details(scores, run)
+        write_tables(self.protocol, scores, run)
         return ranks.on_first(lambda: run.finish(results, settings.overwrite))
 
-    def _selection(self, checkpoint: Checkpoint | None) -> dict[str, Any]:
-        if checkpoint is None:
-            return {"rule": "given" if self.settings.weights else "untrained", "val_accuracy": None}
-        chosen_on_validation = self.settings.eval.checkpoint == "best" and checkpoint.validations
-        rule = "best on validation" if chosen_on_validation else "last step"
-        return {"rule": rule, "val_accuracy": checkpoint.validations.get(checkpoint.step)}
+    def _selection(self, checkpoint: Checkpoint | None, metric: Metric) -> dict[str, Any]:
+        rule, value = "given" if self.settings.weights else "untrained", None
+        if checkpoint:
+            is_the_best = self.settings.eval.checkpoint == "best" and checkpoint.validations
+            rule, value = (
+                "best on validation" if is_the_best else "last step",
+                checkpoint.validations.get(checkpoint.step),
+            )
+        return {"rule": rule, "metric": metric.name, "val_value": value, f"val_{metric.key}": value}
 
     def _notes_on(self, trained: Run) -> Iterator[Note]:
         if not trained.is_finished:
             yield Note("unfinished", "The run is not finished.")
-        if (
-            self.settings.train.steps
-            and self.protocol.trains
-            and not (self.model.checkpoint and self.model.checkpoint.step)
-        ):
+        if self.settings.train.steps and self.trains and not (self.model.checkpoint and self.model.checkpoint.step):
             yield KEPT_THE_START
         is_changed = self.model.earlier and self.model.earlier.data_fingerprint != self.data.fingerprint
         if is_changed and not self.protocol.leakage.is_other_domain and not self.data.dataset.only_tests:
@@ -324,7 +381,7 @@ class Experiment:
         if batches is None:
             log.info("%s has nothing to train here (%s on %s), and is only tested.", *parts)
         else:
-            kept = "The best on validation" if self.protocol.validates else "With no validation, the last step"
+            kept = "The best on validation" if self.validates else "With no validation, the last step"
             plan = self.model.device, train.steps, batches, kept
             log.info("Training %s (%s) on %s, on %s: %d steps of %s. %s is kept.", *parts, *plan)
             if batches.shape and train.tasks_per_step < ranks.count():

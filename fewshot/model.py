@@ -36,6 +36,7 @@ from fewshot.runs.code_identity import built_in_fingerprint, is_from_outside, so
 from fewshot.runs.data_record import DataRecord
 from fewshot.runs.layout import CONFIG, DATA
 from fewshot.runs.run import Run
+from fewshot.tasks import Task
 from fewshot.weights import commit_of
 
 _STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
@@ -65,6 +66,7 @@ class EarlierRun:
 class LoadedBackbone:
     backbone: Backbone
     modality: Modality
+    task: Task
     earlier: EarlierRun | None
     weights_id: str | None  # of the weights that were loaded into it
     without_statistics: frozenset[nn.Module]  # batch norms that MAML or Reptile trained
@@ -95,17 +97,17 @@ class Model:
 
     @property
     def untrained_note(self) -> str | None:
-        return None if self.has_foreign_head else self.method.untrained_note
+        return None if self.has_foreign_head else self.method.traits.untrained_note
 
     def require_usable_untrained(self, cure: str) -> None:
-        if self.method.has_learned_head and not self.has_foreign_head:
+        if self.method.traits.has_learned_head and not self.has_foreign_head:
             name = self.settings.choices.method
             raise UsageError(f"method={name} scores with a learned head, which would be untrained. {cure}")
         if self.lacks_statistics:
             raise UsageError(f"{_NO_STATISTICS} {cure}")
 
     def require_only_test_options(self, overridden: frozenset[str]) -> None:
-        changeable = [f"method.{name}" for name in self.method.test_options]
+        changeable = [f"method.{name}" for name in self.method.traits.test_options]
         if fixed := sorted(key for key in overridden if key.startswith("method.") and key not in changeable):
             advice = f"you can change {', '.join(changeable)}." if changeable else "you can change no option."
             raise UsageError(f"'{fixed[0]}' is fixed by the run. Of this method, {advice}")
@@ -139,7 +141,7 @@ def load_backbone(
     if reads is not (holds := modality_of(dataset)):
         raise UsageError(
             f"backbone={names.backbone} reads {reads.name}, and dataset={names.dataset} holds {holds.name}. "
-            + reads.cure_for_other_data
+            + holds.hint_for_backbone
         )
     parent = Run(use.init_from) if use.init_from and not run else first_stage
     if parent:
@@ -163,7 +165,7 @@ def load_backbone(
     if record:
         backbone.revision = record.revision
     without_statistics = _copy_weights(parent, backbone) if parent else frozenset()
-    freezes_parent = settings.has_parent and component("method", settings.method, Method).cls.freezes_parent
+    freezes_parent = settings.has_parent and component("method", settings.method, Method).cls.traits.freezes_parent
     if use.frozen or use.trained_blocks or freezes_parent:
         freeze(backbone, use.trained_blocks or 0)
     modality = reads(backbone, dataset, record)
@@ -172,14 +174,14 @@ def load_backbone(
         loaded_id = fingerprint([loaded_id, dict(backbone.built_from), *map(astuple, modality.record_fields.values())])
     if not run:
         modality.apply_keys(settings)
-    return LoadedBackbone(backbone, modality, earlier, loaded_id, without_statistics, parent, load_head)
+    return LoadedBackbone(backbone, modality, dataset.task, earlier, loaded_id, without_statistics, parent, load_head)
 
 
 def build_model(
     settings: Settings, loaded: LoadedBackbone, device: torch.device, of_data: SetupFields, run: Run | None = None
 ) -> Model:
     kind: Component[Method] = component("method", settings.method, Method)
-    backbone, as_maps, episode = loaded.backbone, kind.cls.needs_feature_maps, settings.episode
+    backbone, as_maps, episode = loaded.backbone, kind.cls.traits.needs_feature_maps, settings.episode
     features = _trial_features(loaded, as_maps, settings)
     setup = Setup(
         tuple(features.shape[1:]),
@@ -189,6 +191,7 @@ def build_model(
         vectors_are_features=bool(backbone.pretrained) and settings.class_vectors.encoder == backbone.pretrained,
         unlabelled=episode.unlabelled,
         has_parent=settings.has_parent,
+        task=loaded.task,
         **of_data,
     )
     method = kind.build(backbone, setup)
@@ -205,8 +208,11 @@ def build_model(
         checkpoint.restore(method, built_from=CONFIG)
         features = _trial_features(loaded, as_maps, settings)
     place(method, device, settings.precision)
-    stays_as_it_is = backbone.is_frozen or (settings.has_parent and not settings.train.steps and method.embeds_once)
-    backbone.lets_features_through = stays_as_it_is and not as_maps and not method.needs_inputs
+    stays_as_it_is = backbone.is_frozen or (
+        settings.has_parent and not settings.train.steps and method.traits.embeds_once
+    )
+    takes_features = loaded.modality.stores_features and not as_maps and not method.traits.needs_inputs
+    backbone.lets_features_through = stays_as_it_is and takes_features
     return Model(
         settings,
         method,

@@ -9,10 +9,9 @@ from typing import Any
 
 from hydra.utils import get_method
 
-from fewshot.config.component import component, object_name
+from fewshot.config.component import component, object_name, own_class
 from fewshot.config.job import Job
-from fewshot.config.schema import SAMPLERS, Settings
-from fewshot.engine.episode_specs import sampler_class
+from fewshot.config.schema import Settings
 from fewshot.errors import UsageError
 from fewshot.hashing import DIGITS
 from fewshot.runs.board import Track
@@ -48,13 +47,19 @@ def tracker_of(settings: Settings) -> Tracker | None:
         raise UsageError(f"Cannot load tracker={settings.tracker}: {error.__cause__ or error}") from error
 
 
-def require_trusted_sampler(job: Job, is_training: bool = False) -> None:
+def require_trusted_classes(job: Job, is_training: bool = False) -> None:
     """Importing runs code, and a run folder may come from anyone."""
-    named = {} if job.settings.eval.episodes_from else {"eval.sampler": job.settings.test_sampler}
-    named |= {"episode.sampler": job.settings.episode.sampler} if is_training else {}
-    for key, name in named.items():
-        if job.run and name not in SAMPLERS and key not in job.overridden:
-            raise UsageError(f"The run names the sampler {name}. If you trust it, add {key}={name}.")
+    for key, name in _named_classes(job.settings, is_training).items():
+        if job.run and key not in job.overridden:
+            raise UsageError(f"The run names the {key.partition('.')[2]} {name}. If you trust it, add {key}={name}.")
+
+
+def _named_classes(settings: Settings, is_training: bool) -> dict[str, str]:
+    """The samplers and the protocol that go by module.Class."""
+    named = {"eval.protocol": settings.eval.protocol or ""}
+    named |= {} if settings.eval.episodes_from else {"eval.sampler": settings.test_sampler}
+    named |= {"episode.sampler": settings.episode.sampler} if is_training else {}
+    return {key: name for key, name in named.items() if "." in name}
 
 
 def _own_classes(settings: Settings, is_training: bool) -> dict[str, type]:
@@ -64,9 +69,8 @@ def _own_classes(settings: Settings, is_training: bool) -> dict[str, type]:
     classes = {
         group: component(group, config, object).cls for group, config in groups.items() if not object_name(config)
     }
-    samplers = {} if settings.eval.episodes_from else {"eval.sampler": settings.test_sampler}
-    samplers |= {"episode.sampler": settings.episode.sampler} if is_training else {}
-    classes |= {key: sampler_class(name) for key, name in samplers.items() if name not in SAMPLERS}
+    for key, name in _named_classes(settings, is_training).items():
+        classes[key] = own_class(key.partition(".")[2], name, object)
     return {key: cls for key, cls in classes.items() if is_from_outside(cls)}
 
 

@@ -26,7 +26,7 @@ def plan_of(stages: Sequence[Experiment]) -> str:
 
 def _work_of(stage: Experiment) -> str:
     train = stage.settings.train
-    if not (stage.protocol.trains and train.steps):
+    if not (stage.trains and train.steps):
         return "no training"
     return f"{train.steps:,} steps" + f", which are {train.epochs} epochs" * bool(train.epochs)
 

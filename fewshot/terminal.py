@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TextIO
 
 from fewshot.errors import harmless
+from fewshot.metrics import ACCURACY, metrics_of
 from fewshot.notes import UNRANKED
 
 
@@ -24,9 +25,12 @@ def in_words(seconds: float) -> str:
 
 
 def condition_name(row: Mapping[str, Any]) -> str:
-    if not row.get("task"):
-        return " ".join(filter(None, [f"{row['way']}w{row['shot']}s" * bool(row["way"]), unusual_sampler(row)]))
-    return f"{row['task']} {row['shot']}-shot" if row["shot"] else row["task"]
+    way, shot, task, metric = row["way"], row["shot"], row.get("task") or "", str(row["metric"])
+    if task or way == 1:
+        words = [task, f"{shot}-shot" * bool(shot)]
+    else:
+        words = [f"{way}w{shot}s" * bool(way), unusual_sampler(row)]
+    return " ".join(filter(None, [*words, metric * (metric != ACCURACY.name and metric not in task)]))
 
 
 def unusual_sampler(row: Mapping[str, Any]) -> str:
@@ -39,8 +43,8 @@ def recipe_label(recipe: Mapping[str, Any], flags: Collection[str]) -> str:
     return ", ".join([recipe["kind"], *["changed"] * bool(recipe["changed"]), *marks])
 
 
-def percent_with_interval(row: Mapping[str, Any]) -> str:
-    return f"{100 * row['accuracy']:.2f} ± {100 * row['ci95']:.2f}"
+def with_interval(row: Mapping[str, Any], results: Mapping[str, Any]) -> str:
+    return metrics_of(results)[row["metric"]].shown(row["value"], row["ci95"])
 
 
 def results_table(results: Mapping[str, Any]) -> str:
@@ -51,18 +55,20 @@ def results_table(results: Mapping[str, Any]) -> str:
     )
     rows = [row if row["way"] else row | dict.fromkeys(("way", "shot", "query"), "any") for row in results["results"]]
     of_episodes = [*["sampler"] * any(map(unusual_sampler, rows)), "unlabelled", "distractors", "episodes"]
-    tables = [_accuracies(rows, ["split", "task", "way", "shot", "query", *of_episodes])]
+    tables = [_table(results, rows, ["split", "task", *["way"] * (rows[0]["way"] != 1), "shot", "query", *of_episodes])]
     if results.get("appearances"):
-        tables.append(_accuracies(results["appearances"], ["split", "way", "appearance", "streams"]))
+        tables.append(_table(results, results["appearances"], ["split", "way", "appearance", "streams"]))
     recipe = f"Recipe: {recipe_label(results['recipe'], results['flags'])}"
     return "\n".join([title, *tables, recipe, *results["notes"]])
 
 
-def _accuracies(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
-    columns = [column for column in columns if any(column in row for row in rows)]
-    measure = "score" if any("metric" in row for row in rows) else "accuracy"
-    lines = [[*columns, f"{measure} % ± 95% interval", *["sd"] * ("sd" in rows[0])]]
+def _table(results: Mapping[str, Any], rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
+    columns, metrics = [column for column in columns if any(column in row for row in rows)], metrics_of(results)
+    first, *others = dict.fromkeys(metrics[row["metric"]] for row in rows)
+    columns += ["metric"] * bool(others)
+    unit = " %" * all(metric.in_percent for metric in (first, *others))
+    lines = [[*columns, f"{'value' if others else first}{unit} ± 95% interval", *["sd"] * ("sd" in rows[0])]]
     for row in rows:
-        spread = [f"{100 * row['sd']:.2f}"] if "sd" in row else []
-        lines.append([*(str(row.get(column, "episodes")) for column in columns), percent_with_interval(row), *spread])
+        spread = [metrics[row["metric"]].shown(row["sd"])] if "sd" in row else []
+        lines.append([*(str(row.get(column, "episodes")) for column in columns), with_interval(row, results), *spread])
     return aligned(lines)

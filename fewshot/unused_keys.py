@@ -10,7 +10,7 @@ from fewshot.data.base import Dataset
 from fewshot.engine.step import batch_norms
 from fewshot.experiment import Experiment
 from fewshot.model import Model
-from fewshot.protocols.base import Protocol, has_own_source_inputs
+from fewshot.protocols.base import Protocol
 
 _TRAINING = ("train.*", "optimizer.*", "schedule.*", "augment.*", "episode.train_*")
 
@@ -19,23 +19,23 @@ def in_training(experiment: Experiment) -> dict[str, str]:
     settings, data, method = experiment.settings, experiment.data, experiment.method
     name = f"method={settings.choices.method}"
     unused = of_data(experiment) | of_model(experiment.model, type(experiment.protocol))
-    if not experiment.protocol.trains:
+    if not experiment.trains:
         unused |= dict.fromkeys(("train.[!v]*", "source*", *_TRAINING[1:]), _why_untrained(experiment))
     elif not settings.train.steps:
-        of_the_loss = [f"method.{option}" for option in method.training_options]
+        of_the_loss = [f"method.{option}" for option in method.traits.training_options]
         of_steps = ("train.[!vsc]*", "train.compile", *_TRAINING[1:], *of_the_loss)
         unused |= dict.fromkeys(of_steps, "train.steps is 0. A first stage's keys are set as first_stage.KEY")
-    elif method.trains_on in ("examples", "unlabelled"):
+    elif method.traits.trains_on in ("examples", "unlabelled"):
         of_episodes = ("train.tasks_per_*", "episode.train_*", "dataset.ways")
         unused |= dict.fromkeys(of_episodes, f"{name} trains on plain batches")
     else:
         of_batches = ("train.batch_size", "train.epochs")
         unused |= dict.fromkeys(of_batches, f"{name} trains on episodes, train.tasks_per_step at a time")
-        if method.trains_on == "support_sets":
+        if method.traits.trains_on == "support_sets":
             unused["episode.train_query"] = f"{name} trains without queries"
     if data.mixture:
         unused["train.tasks_per_chunk"] = "tasks that differ in way are computed one at a time"
-        if method.fixed_way or settings.episode.train_way:
+        if method.traits.fixed_way or settings.episode.train_way:
             unused["dataset.ways"] = "episode.train_way, or the method's fixed head, sets the way of every task"
     counted = {"step": "every", "milestones": "milestones"}.get(settings.schedule.name)
     used = (counted, "factor", "length") if counted else ()
@@ -91,7 +91,7 @@ def of_data(experiment: Experiment) -> dict[str, str]:
     if not experiment.settings.source:
         return unused | {"source.*": "there is no source="}
     source = component("source", experiment.settings.source, Dataset).build()
-    return unused | experiment.model.modality.unused_source_keys(source, has_own_source_inputs(type(experiment.method)))
+    return unused | experiment.model.modality.unused_source_keys(source, experiment.method.traits)
 
 
 def of_model(model: Model, protocol: type[Protocol]) -> dict[str, str]:

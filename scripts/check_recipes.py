@@ -41,7 +41,7 @@ def main() -> int:
 def _learns_from_images(method: str, catalog: Catalog) -> bool:
     """The others need more than a benchmark has: rewards, a second domain, or vectors of the classes."""
     config = compose_job([f"method={method}"], catalog).settings.method
-    return bool(component("method", config, object).cls.classes_from == "support")
+    return bool(component("method", config, object).cls.traits.classes_from == "support")
 
 
 if __name__ == "__main__":

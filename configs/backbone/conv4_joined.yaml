@@ -1,4 +1,2 @@
 # Four convolutions, with the maps of the last two joined: R2D2's smaller network
 _target_: fewshot.backbones.joined_conv4.JoinedConv4
-widths: [64, 64, 64, 64]
-dropout: 0.1              # after the last two blocks

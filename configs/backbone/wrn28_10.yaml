@@ -1,5 +1,2 @@
 # The wide residual network WRN-28-10, 640 features; wants a GPU
 _target_: fewshot.backbones.wide_resnet.WideResNet
-depth: 28
-widen: 10
-dropout: 0

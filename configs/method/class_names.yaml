@@ -3,7 +3,6 @@
 method:
   _target_: fewshot.methods.zero_shot.class_names.ClassNames
   recipes: conse
-  scale: 100              # multiplies the cosines
 episode: {shot: 0}
 class_vectors:
   encoder: ${fewshot.name_reader:}

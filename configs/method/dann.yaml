@@ -4,4 +4,3 @@ defaults: [source_only, _self_]
 method:
   _target_: fewshot.methods.transfer.dann.DANN
   recipes: source_only
-  reversal: 1             # what the reversed gradient's weight rises to

@@ -1,4 +1,2 @@
 # DN4: each local descriptor of a query finds its nearest in a class (feature maps)
 _target_: fewshot.methods.metric.dn4.DN4
-neighbours: 3
-class_batches: false      # true: in training, batch norm sees the queries and each class apart

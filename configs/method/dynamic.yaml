@@ -1,4 +1,3 @@
 # Dynamic few-shot learning: generate weights for new classes beside those of the base classes
 _target_: fewshot.methods.metric.dynamic.Dynamic
 recipes: prototypes
-tasks: 8                  # that are made from each training batch

@@ -3,5 +3,4 @@
 method:
   _target_: fewshot.methods.zero_shot.ridge.OutputCodes
   recipes: ale
-  penalty: 1e-4
 episode: {shot: 0}

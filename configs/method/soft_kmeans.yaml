@@ -1,6 +1,3 @@
 # Soft k-means: refine the class means with unlabelled examples, or with the queries (transductive then)
 _target_: fewshot.methods.frozen.soft_kmeans.SoftKMeans
 recipes: {of: finetune, except: [text]}
-scale: 10                 # multiplies the squared distances
-iterations: 1
-radius: null              # the distance of one more cluster, for distractors; features have unit length

@@ -2,7 +2,6 @@
 # A classifier of source='s classes, used on the target as it is (same classes)
 method:
   _target_: fewshot.methods.transfer.dann.SourceOnly
-  hidden: 100
 
 # As in DANN's paper. No checkpoint can be chosen for the target without its labels, so the last is kept.
 optimizer: {name: sgd, lr: 0.01}

@@ -4,5 +4,3 @@ defaults: [source_only, _self_]
 method:
   _target_: fewshot.methods.transfer.subspace_alignment.SubspaceAlignment
   recipes: source_only
-  size: 64                # principal components
-  aligned: true           # false is the control

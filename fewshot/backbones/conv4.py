@@ -39,10 +39,10 @@ class Conv4(Backbone):
         example_shape: tuple[int, ...],
         *,
         width: Count = 64,
-        pooling: Literal["flatten", "mean", "max"] = "flatten",
-        round_up: bool = False,
-        dropout: Fraction = 0.0,
-        xavier: bool = False,
+        pooling: Literal["flatten", "mean", "max"] = "flatten",  # of the last map: flatten, mean or max
+        round_up: bool = False,  # a max-pool keeps an odd last row and column, as in Reptile's network
+        dropout: Fraction = 0.0,  # after each block
+        xavier: bool = False,  # start the filters as TensorFlow does
     ) -> None:
         super().__init__()
 
@@ -75,7 +75,12 @@ class LocalConv4(Backbone):
     """
 
     def __init__(
-        self, example_shape: tuple[int, ...], *, width: Count = 64, padded: bool = True, slope: Fraction = 0.2
+        self,
+        example_shape: tuple[int, ...],
+        *,
+        width: Count = 64,
+        padded: bool = True,  # false: the two blocks that pool have no padding
+        slope: Fraction = 0.2,  # of the ReLU, below zero
     ) -> None:
         super().__init__()
         self.blocks = nn.Sequential(
@@ -98,7 +103,12 @@ class StridedConv4(Backbone):
     """
 
     def __init__(
-        self, example_shape: tuple[int, ...], *, width: Count = 64, flatten: bool = False, xavier: bool = False
+        self,
+        example_shape: tuple[int, ...],
+        *,
+        width: Count = 64,
+        flatten: bool = False,
+        xavier: bool = False,  # start the filters as TensorFlow does
     ) -> None:
         super().__init__()
         self.blocks = nn.Sequential(

@@ -41,10 +41,10 @@ class DINOv2(TimmNetwork):
         self,
         example_shape: tuple[int, ...],
         *,
-        size: Literal["small", "base", "large"] = "small",
-        name: str | None = None,
+        size: Literal["small", "base", "large"] = "small",  # small, base or large
+        name: str | None = None,  # null: facebook/dinov2-<size>; or another repository, or a folder
         image_size: ImageSize = 224,
-        registers: Natural | None = None,
+        registers: Natural | None = None,  # null: 4 if the name says with-registers, else 0
     ) -> None:
         super().__init__()
         weights.require_extra()

@@ -24,7 +24,7 @@ class JoinedConv4(Backbone):
         example_shape: tuple[int, ...],
         *,
         widths: tuple[Count, Count, Count, Count] = (64, 64, 64, 64),
-        dropout: Fraction = 0.1,
+        dropout: Fraction = 0.1,  # after the last two blocks
     ) -> None:
         super().__init__()
         self.blocks = nn.Sequential(

@@ -34,10 +34,11 @@ class ResNet(Backbone):
         self,
         example_shape: tuple[int, ...],
         *,
-        depths: tuple[Natural, ...] = (2, 2, 2, 2),
-        width: Count = 64,
+        depths: tuple[Natural, ...] = (2, 2, 2, 2),  # the blocks of each stage
+        width: Count = 64,  # of the first stage; each later one doubles it
+        # small, for up to 84 px, or imagenet, which shrinks the image four times
         stem: Literal["small", "imagenet"] = "small",
-        last_stride: Count = 2,
+        last_stride: Count = 2,  # 1: the last stage keeps the size of its map
     ) -> None:
         super().__init__()
         if stem == "small":

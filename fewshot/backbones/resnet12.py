@@ -62,11 +62,11 @@ class ResNet12(Backbone):
         example_shape: tuple[int, ...],
         *,
         widths: tuple[Count, ...] = (64, 160, 320, 640),
-        dropout: Fraction = 0.0,
-        drop_block: Count = 5,
-        drop_block_rise: Natural = 0,
-        last_pool: bool = True,
-        pooling: Literal["mean", "flatten"] = "mean",
+        dropout: Fraction = 0.0,  # after each block; MetaOptNet has 0.1
+        drop_block: Count = 5,  # in the last two blocks, it drops squares of this side
+        drop_block_rise: Natural = 0,  # their share rises from 0 over this many batches; MetaOptNet has 40000
+        last_pool: bool = True,  # false: the last block keeps the size of its map, as DeepBDC has it
+        pooling: Literal["mean", "flatten"] = "mean",  # of the last map: mean, or flatten as MetaOptNet does
     ) -> None:
         super().__init__()
         self.pooling, self.blocks = pooling, nn.Sequential()

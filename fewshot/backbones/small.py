@@ -1,4 +1,7 @@
-"""The smallest backbones: none at all, and one for digits."""
+"""The smallest backbones: none at all, one for digits, and one for a few numbers."""
+
+import math
+from itertools import pairwise
 
 from torch import Tensor, nn
 
@@ -22,7 +25,12 @@ class Pixels(Backbone):
 class Conv2(Backbone):
     """Twice [5x5 convolution, ReLU, 2x2 max-pool], without batch norm (Ganin et al. 2016, for MNIST)."""
 
-    def __init__(self, example_shape: tuple[int, ...], *, width: Count = 32) -> None:
+    def __init__(
+        self,
+        example_shape: tuple[int, ...],
+        *,
+        width: Count = 32,  # the second has half as many again
+    ) -> None:
         super().__init__()
         sizes = (example_shape[0], width), (width, width * 3 // 2)
         self.blocks = nn.Sequential(*(nn.Sequential(nn.Conv2d(*size, 5), nn.MaxPool2d(2), nn.ReLU()) for size in sizes))
@@ -34,7 +42,21 @@ class Conv2(Backbone):
         return self.feature_map(inputs).flatten(1)
 
 
+class MLP(Backbone):
+    """Linear layers, each with a ReLU (Finn et al. 2017, for sine waves)."""
+
+    modality = "arrays"
+
+    def __init__(self, example_shape: tuple[int, ...], *, widths: tuple[Count, ...] = (40, 40)) -> None:
+        super().__init__()
+        sizes = pairwise((math.prod(example_shape), *widths))
+        self.blocks = nn.Sequential(*(nn.Sequential(nn.Linear(*size), nn.ReLU()) for size in sizes))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.blocks(inputs.flatten(1))
+
+
 class NoInputs(Pixels):
     """A policy sees only its own rewards."""
 
-    modality = "bandits"
+    modality = "arrays"

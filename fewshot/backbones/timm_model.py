@@ -47,7 +47,12 @@ class Timm(TimmNetwork):
     """
 
     def __init__(
-        self, example_shape: tuple[int, ...], *, name: str, image_size: ImageSize | None = None, pretrained: bool = True
+        self,
+        example_shape: tuple[int, ...],
+        *,
+        name: str,
+        image_size: ImageSize | None = None,  # null: the size that it was trained at
+        pretrained: bool = True,  # false: the network alone, to train from scratch
     ) -> None:
         super().__init__()
         weights.require_extra()

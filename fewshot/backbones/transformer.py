@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -15,12 +16,11 @@ from fewshot import weights
 from fewshot.backbones.base import TextBackbone
 from fewshot.backbones.published_encoder import published_encoder
 from fewshot.backbones.tokenizer import from_json
-from fewshot.config.options import Bound
 from fewshot.data.batching import kind_of
 from fewshot.data.text.encoder import EncoderRecord, Pooling
 from fewshot.data.text.sentences import MASK, UNKNOWN, Sentence, tidy
 
-TokenCount = Annotated[int, Bound(lambda count: count >= 8, "at least 8")]
+TokenCount = Annotated[int, Field(ge=8)]
 _TOKENS_AT_ONCE = {"cpu": (2**8, 2**11), "gpu": (2**13, 2**15)}  # the fewest worth a pass of their own, and the most
 _LEAST_FILLED = 0.75
 _USUAL_POSITIONS = 512
@@ -41,7 +41,8 @@ class Transformer(TextBackbone):
         record: EncoderRecord | None,
         *,
         name: str,
-        pooling: Pooling | None = None,
+        pooling: Pooling | None = None,  # cls or mean; null: a sentence encoder's own, else cls
+        # a longer sentence, or pair, is cut; null, and always in predict: the model's own limit
         max_tokens: TokenCount | None = 128,
     ) -> None:
         super().__init__()

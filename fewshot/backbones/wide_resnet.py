@@ -3,12 +3,14 @@
 from itertools import pairwise
 from typing import Annotated
 
+from pydantic import Field
 from torch import Tensor, nn
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.options import Bound, Count, Fraction
+from fewshot.config.options import Count, Fraction
+from fewshot.errors import UsageError
 
-Depth = Annotated[int, Bound(lambda depth: depth % 6 == 4 and 10 <= depth <= 1000, "one of 10, 16, 22, 28 and so on")]
+Depth = Annotated[int, Field(ge=10, le=1000)]
 
 
 class _Block(nn.Module):
@@ -36,6 +38,8 @@ class WideResNet(Backbone):
         self, example_shape: tuple[int, ...], *, depth: Depth = 28, widen: Count = 10, dropout: Fraction = 0.0
     ) -> None:
         super().__init__()
+        if depth % 6 != 4:
+            raise UsageError(f"'backbone.depth' must be one of 10, 16, 22, 28 and so on, not {depth}.")
         widths, stages = (16, 16 * widen, 32 * widen, 64 * widen), []
         for (channels, width), stride in zip(pairwise(widths), (1, 2, 2), strict=True):
             further = (_Block(width, width, 1, dropout) for _ in range((depth - 4) // 6 - 1))

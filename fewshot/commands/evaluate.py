@@ -8,7 +8,7 @@ from fewshot import unused_keys
 from fewshot.config.job import Job
 from fewshot.engine.arithmetic import arithmetic
 from fewshot.experiment import Experiment
-from fewshot.own_code import require_trusted_sampler
+from fewshot.own_code import require_trusted_classes
 from fewshot.runs.results import Results
 from fewshot.runs.run import Run
 
@@ -21,7 +21,7 @@ def evaluate(job: Job) -> Results:
 def _evaluate(job: Job) -> Results:
     if not job.run:  # nothing is trained, so nor is a recipe's first stage
         job = replace(job, settings=replace(job.settings, pretrain=None))
-    require_trusted_sampler(job)
+    require_trusted_classes(job)
     experiment = Experiment.on_all_ranks(job)
     job.refuse_unused(unused_keys.of_data(experiment))
     if job.run:

@@ -51,7 +51,7 @@ def predict(words: Sequence[str], catalog: Catalog) -> None:
         classifier = fitted.classifier
         if classifier.support.given:
             say("\n".join(summary(*fitted)))
-        if classifier.method.transductive:
+        if classifier.method.traits.transductive:
             say(f"method={classifier.method_name} is transductive here: an answer depends on the other queries.")
         answered = files.write(classifier, queries, rows)
     shots, counts = Counter(example.class_name for example in classifier.support.examples), files.counts

@@ -15,7 +15,7 @@ from fewshot.errors import RunInUse, UsageError
 from fewshot.experiment import Experiment
 from fewshot.foreign.checkpoint import with_keys_of_its_checkpoint
 from fewshot.logs import log
-from fewshot.own_code import require_trusted_sampler
+from fewshot.own_code import require_trusted_classes
 from fewshot.plan import plan_of
 from fewshot.runs.results import Results
 from fewshot.runs.run import Run
@@ -54,7 +54,7 @@ def _resume(job: Job, run: Run) -> Results:
     if run.is_finished:
         log.info("This run is finished.")
         return run.results
-    require_trusted_sampler(job, is_training=True)
+    require_trusted_classes(job, is_training=True)
     settings = job.settings
     if not run.checkpoints.has("last"):
         if settings.has_parent:
@@ -88,6 +88,6 @@ def finished_results(job: Job) -> Results | None:
         parent = Run(Path(first["run_dir"]))
     with arithmetic(job.settings):
         experiment = Experiment.from_settings(replace(job.settings, device="cpu"), first_stage=parent)
-        config = experiment.training_config(experiment.protocol.training_batches())
+        config = experiment.training_config(experiment.training_batches())
     run = Run.of(config, job.outputs)
     return run.results if run.is_finished_as(config) else None

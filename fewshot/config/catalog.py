@@ -1,5 +1,6 @@
-"""What the config folders offer, read without Hydra or torch."""
+"""What the config folders offer, read without Hydra."""
 
+import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,12 +11,14 @@ from typing import Any
 
 import yaml
 
+from fewshot.config.options import defaults_of
 from fewshot.errors import UsageError, did_you_mean
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package; a checkout has them beside it.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-GROUPS = ("method", "dataset", "backbone", "episode", "budget", "experiment", "recipe")
+COMPONENTS = ("method", "dataset", "backbone")
+GROUPS = (*COMPONENTS, "episode", "budget", "experiment", "recipe")
 TEXT = "text"  # the folder of the recipes that all text data sets share
 BORROWING_KEY = "recipes"
 _BORROWING_AS_A_COMMENT = re.compile(r"^#\s*recipes:\s*(\S*?),?(\s|$)", re.MULTILINE)
@@ -88,8 +91,26 @@ class Catalog:
         """Those that the config of `method` takes from that of `base`, by its defaults list, and leaves as they are."""
         line = [*self._ancestry("method", method)]
         place = line.index(base) if base in line else len(line)
-        options = [set(_section("method", self.files("method")[name])) for name in line]
+        options = [set(self.options("method", name)) for name in line]
         return set().union(*options[place:]).difference(*options[:place])
+
+    def options(self, group: str, name: str) -> dict[str, Any]:
+        """What this config itself sets: in its file, or by the defaults of the class that it names."""
+        return self.class_defaults(group, name) | _section(group, self.files(group)[name])
+
+    def class_defaults(self, group: str, name: str, as_in_its_file: bool = False) -> dict[str, Any]:
+        """Those that neither the file nor one that it builds on has. This imports the class."""
+        if group not in COMPONENTS or not (path := self.files(group).get(name)) or not (target := _target(group, path)):
+            return {}
+        try:
+            defaults = defaults_of(pkgutil.resolve_name(target))
+        except Exception:  # told once the class is to be built
+            return {}
+        taken = set(_section(group, path)).union(
+            *(self.options(group, base) for base in [*self._ancestry(group, name)][1:])
+        )
+        missing = {key: value for key, value in defaults.items() if key not in taken}
+        return {group: missing} if as_in_its_file and _section(group, path) is not read_yaml(path) else missing
 
     def _ancestry(self, group: str, name: str, met: tuple[str, ...] = ()) -> Iterator[str]:
         """The config itself, then those that its defaults list builds on."""

@@ -8,10 +8,11 @@ from typing import Any, Generic, Self, TypeVar
 from hydra.utils import get_class
 
 from fewshot.config.options import checked_options, without_defaults
-from fewshot.config.schema import BackboneUse
+from fewshot.config.schema import BackboneUse, Settings
 from fewshot.errors import UsageError
 
 T = TypeVar("T")
+OBJECT_GROUPS = ("method", "backbone", "dataset")  # those that a Python caller may give
 _USE = {field.name for field in fields(BackboneUse)}
 
 
@@ -48,6 +49,10 @@ def object_name(config: Mapping[str, Any]) -> str | None:
     )
 
 
+def groups_of_objects(settings: Settings) -> list[str]:
+    return [group for group in OBJECT_GROUPS if object_name(getattr(settings, group))]
+
+
 @dataclass(frozen=True)
 class Component(Generic[T]):
     cls: type[T]
@@ -60,6 +65,18 @@ class Component(Generic[T]):
 
     def build(self, *arguments: Any) -> T:
         return (self.given.build if self.given else self.cls)(*arguments, **self.options)
+
+
+def own_class(what: str, name: str, base: Any) -> Any:
+    """A user's class, named as module.Class. Importing it runs its module."""
+    try:
+        cls = get_class(name)
+    except (ImportError, ValueError) as error:
+        raise UsageError(f"Cannot load the {what} {name}: {error.__cause__ or error}") from error
+    if not issubclass(cls, base) or inspect.isabstract(cls):
+        public_name = getattr(base, "public_name", base.__name__)
+        raise UsageError(f"The {what} {name} must be a complete subclass of fewshot.{public_name}.")
+    return cls
 
 
 def component_identity(group: str, config: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,11 +104,5 @@ def component(group: str, config: Mapping[str, Any], base: Any) -> Component[Any
             f"The run's {group} was given from Python ({name}), and a run stores no code. Open it from Python, and "
             f"give the {group} again: fewshot.load(RUN, {group}=...) or fewshot.evaluate('run=RUN', {group}=...)."
         )
-    try:
-        cls = given.cls if given else get_class(str(target))
-    except (ImportError, ValueError) as error:
-        raise UsageError(f"Cannot load {group}._target_={target}: {error.__cause__ or error}") from error
-    if not issubclass(cls, base) or inspect.isabstract(cls):
-        name = getattr(base, "public_name", base.__name__)
-        raise UsageError(f"{group}._target_={target} must be a complete subclass of fewshot.{name}.")
+    cls = given.cls if given else own_class(group, str(target), base)
     return Component(cls, checked_options(object if given and given.is_built else cls, options, f"{group}."), given)

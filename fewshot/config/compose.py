@@ -24,7 +24,7 @@ from fewshot.config.catalog import BORROWING_KEY, CONFIG_DIR, GROUPS, Catalog
 from fewshot.config.job import Job, job_of
 from fewshot.config.overrides import SOURCE_GROUP, escaped, for_hydra, in_quotes, key_of
 from fewshot.config.recipes import Recipe, Recipes
-from fewshot.config.schema import Settings
+from fewshot.config.schema import Settings, general_defaults
 from fewshot.errors import UsageError, did_you_mean
 from fewshot.hashing import fingerprint
 
@@ -180,6 +180,11 @@ def composing(catalog: Catalog) -> Iterator[None]:
         found = recipes.chosen(str(budget), str(dataset), source, str(method), backbone)
         return as_option(replace(found, defaults=()), "settings").partition("/")[2]
 
+    def missing_from(config: str) -> dict[str, Any]:
+        """Each default stands once, in its class."""
+        group, _, name = config.partition("/")
+        return general_defaults() if config == "base" else catalog.class_defaults(group, name, as_in_its_file=True)
+
     _name_fallback_recipes()
     OmegaConf.register_new_resolver("fewshot.recipe", recipe, replace=True)
     OmegaConf.register_new_resolver("fewshot.paper", paper, replace=True)
@@ -191,7 +196,7 @@ def composing(catalog: Catalog) -> Iterator[None]:
     OmegaConf.register_new_resolver("fewshot.unless_pmf", _unless_pmf, replace=True)
     OmegaConf.register_new_resolver("fewshot.name_reader", _name_reader, replace=True)
     try:
-        with compat.storing_any_text(), compat.sharing_the_config_store():
+        with compat.storing_any_text(), compat.sharing_the_config_store(), compat.completing_config_files(missing_from):
             yield
     except MissingConfigException as error:
         group, _, name = (error.missing_cfg_file or "").rpartition("/")

@@ -2,33 +2,35 @@
 
 import inspect
 import os
-import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, is_dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from pydantic import AfterValidator, ConfigDict, Field, Strict, TypeAdapter, ValidationError
+
 from fewshot.errors import UsageError, did_you_mean
 
-
-@dataclass(frozen=True)
-class Bound:
-    holds: Callable[[Any], bool]
-    wording: str
-
-
-Count = Annotated[int, Bound(lambda n: n >= 1, "at least 1")]
-Natural = Annotated[int, Bound(lambda n: 0 <= n < 2**63, "at least 0 and below 2^63")]
-AtLeastTwo = Annotated[int, Bound(lambda n: n >= 2, "at least 2")]
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0, lt=2**63)]
+AtLeastTwo = Annotated[int, Field(ge=2)]
 Way = AtLeastTwo
-Positive = Annotated[float, Bound(lambda x: x > 0, "above 0")]
-NonNegative = Annotated[float, Bound(lambda x: x >= 0, "at least 0")]
-Fraction = Annotated[float, Bound(lambda x: 0 <= x < 1, "at least 0 and below 1")]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 MOST_FOLDER_LEVELS = 200
-_WORDING = {bool: "true or false", int: "a whole number", float: "a finite number", str: "text", Path: "a path"}
+_WORDING = {  # by pydantic's type of error
+    **{"bool_type": "true or false", "int_type": "a whole number", "string_type": "text", "value_error": "{error}"},
+    **dict.fromkeys(("float_type", "finite_number"), "a finite number"),
+    **dict.fromkeys(("list_type", "tuple_type"), "a list"),
+    **{"dict_type": "a group of keys", "too_long": "a shorter list"},
+    **{"greater_than": "above {gt:g}", "greater_than_equal": "at least {ge:g}", "literal_error": "one of {expected}"},
+    **{"less_than": "below {lt:g}", "less_than_equal": "at most {le:g}", "missing": "a longer list"},
+}
 
 
 def user_path(text: str | os.PathLike[str]) -> Path:
@@ -38,15 +40,22 @@ def user_path(text: str | os.PathLike[str]) -> Path:
     return path
 
 
+@cache
 def options_of(cls: type) -> dict[str, inspect.Parameter]:
     parameters = inspect.signature(cls).parameters
     return {name: option for name, option in parameters.items() if option.kind is option.KEYWORD_ONLY}
 
 
+def defaults_of(cls: type) -> dict[str, Any]:
+    """Those that a config file could hold."""
+    found = {name: option.default for name, option in options_of(cls).items()}
+    found = {name: asdict(value) if is_dataclass(type(value)) else value for name, value in found.items()}
+    return {name: value for name, value in found.items() if _is_plain(value)}
+
+
 def checked_options(cls: type, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """`values` as arguments for the keyword-only parameters of `cls`."""
-    options = options_of(cls)
-    hints = get_type_hints(cls if is_dataclass(cls) else cls.__init__, include_extras=True)  # type: ignore[misc]
+    options, hints = options_of(cls), _hints_of(cls)
     for name in values:
         if name not in options:
             raise UsageError(f"There is no key '{prefix}{name}'.{did_you_mean(str(name), options, prefix)}")
@@ -54,7 +63,9 @@ def checked_options(cls: type, values: Mapping[str, Any], prefix: str = "") -> d
         if name not in values and option.default is option.empty:
             raise UsageError(f"The key '{prefix}{name}' needs a value.")
     return {
-        name: () if (value, options[name].default) == ([], ()) else _checked(value, hints.get(name, Any), prefix + name)
+        name: default
+        if _is(value, default := options[name].default)
+        else _checked(value, hints.get(name), prefix + name)
         for name, value in values.items()
     }
 
@@ -65,69 +76,68 @@ def without_defaults(cls: type, values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value != options[name].default}
 
 
+def _is(value: Any, default: Any) -> bool:
+    """A config has lists for tuples, and true is not 1."""
+    return repr(tuple(value) if isinstance(value, list) and isinstance(default, tuple) else value) == repr(default)
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple | dict):
+        return all(map(_is_plain, [*value, *value.values()] if isinstance(value, dict) else value))
+    return type(value) in (bool, int, float, NoneType) or (type(value) is str and not re.search(r"\$\{|^\?{3}$", value))
+
+
+@cache
+def _hints_of(cls: type) -> dict[str, Any]:
+    return get_type_hints(cls if is_dataclass(cls) else cls.__init__, include_extras=True)  # type: ignore[misc]
+
+
 def _checked(value: Any, hint: Any, key: str) -> Any:
-    origin, arguments = get_origin(hint), get_args(hint)
+    if hint is None:
+        return value
+    if isinstance(value, dict) and (group := next(filter(is_dataclass, (hint, *get_args(hint))), None)):
+        return group(**checked_options(group, value, f"{key}."))  # type: ignore[operator, arg-type]
+    try:
+        return _checker(hint, repr(hint)).validate_python(value)
+    except ValidationError as refusal:
+        errors = refusal.errors()
+    if not isinstance(value, list | None) and all(error["type"] in ("list_type", "tuple_type") for error in errors):
+        return _checked([value], hint, key)  # one entry stands for a list of it
+    wanted = (_WORDING.get(error["type"], "{0}").format(error["msg"], **error.get("ctx", {})) for error in errors)
+    choices = [str(each) for each in get_args(hint)] if get_origin(hint) is Literal else []
+    wording = " or ".join(dict.fromkeys(wanted))
+    raise UsageError(f"'{key}' must be {wording}, not {errors[0]['input']!r}.{did_you_mean(str(value), choices)}")
 
-    def require(holds: bool, wording: str, advice: str = "") -> None:
-        if not holds:
-            raise UsageError(f"'{key}' must be {wording}, not {value!r}.{advice}")
 
-    if origin in (Union, UnionType):
-        return _one_of(value, arguments, key)
+@cache
+def _checker(hint: Any, _spelling: str) -> TypeAdapter[Any]:
+    """Unions in another order are equal, and yet may read a value differently."""
+    return TypeAdapter(_as_configured(hint), config=ConfigDict(strict=True, allow_inf_nan=False))
+
+
+def _as_configured(hint: Any) -> Any:
+    """A config has text for a path and a list for a tuple. What it cannot express is left unchecked."""
+    origin, inner = get_origin(hint), tuple(each if each is ... else _as_configured(each) for each in get_args(hint))
     if origin is Annotated:
-        value = _checked(value, arguments[0], key)
-        for bound in arguments[1:]:
-            if isinstance(bound, Bound):
-                require(bound.holds(value), bound.wording)
-    elif origin is Literal:
-        is_offered = any(type(value) is type(choice) and value == choice for choice in arguments)  # true is not 1
-        require(is_offered, _wording(hint), did_you_mean(str(value), map(str, arguments)))
-    elif origin is tuple and arguments[1:] not in ((), (...,)):
-        require(isinstance(value, list | tuple) and len(value) == len(arguments), f"a list of {len(arguments)} entries")
-        return tuple(_checked(item, own, key) for item, own in zip(value, arguments, strict=True))
-    elif origin in (list, tuple):
-        items = value if isinstance(value, list | tuple) else [value]
-        require(len(items) > 0, "a list with at least one entry")
-        return origin(_checked(item, arguments[0], key) for item in items)
-    elif origin is dict:
-        require(isinstance(value, dict), "a group of keys")
-        return {
-            name: _checked(item, arguments[1] if arguments else Any, f"{key}.{name}") for name, item in value.items()
-        }
-    elif isinstance(hint, type) and is_dataclass(hint):
-        require(isinstance(value, dict), "a group of keys")
-        return hint(**checked_options(hint, value, f"{key}."))
-    elif hint is float:
-        require(type(value) in (int, float) and abs(value) <= sys.float_info.max, _WORDING[hint])
-        return float(value)
-    elif hint is Path:
-        require(isinstance(value, str) and value != "" and "\0" not in value, _WORDING[hint])
-        return user_path(value).absolute()
-    elif hint in (bool, int, str):
-        require(type(value) is hint, _WORDING[hint])
-    return value
+        return Annotated[inner[0], *get_args(hint)[1:]]
+    if origin in (list, tuple) and inner:
+        return Annotated[origin[inner], Strict(False), AfterValidator(_not_empty)]
+    if origin in (Union, UnionType, dict) and inner:
+        return (dict if origin is dict else Union)[inner]
+    if is_dataclass(hint):  # here only to refuse what is no group of keys
+        return dict
+    if hint is Path:
+        return Annotated[Any, AfterValidator(_path)]
+    return hint if origin is Literal or hint in (bool, int, float, str, NoneType) else Any
 
 
-def _one_of(value: Any, hints: tuple[Any, ...], key: str) -> Any:
-    if value is None and NoneType in hints:
-        return None
-    others = [hint for hint in hints if hint is not NoneType]
-    if len(others) == 1:
-        return _checked(value, others[0], key)
-    # Its own type first, or `list[int] | int` would make a list of 3, and `float | int` 3.0.
-    for hint in sorted(others, key=lambda hint: hint is not type(value)):
-        with suppress(UsageError):
-            return _checked(value, hint, key)
-    raise UsageError(f"'{key}' must be {' or '.join(map(_wording, others))}, not {value!r}.")
+def _not_empty(entries: Any) -> Any:
+    if not entries:
+        raise ValueError("a list with at least one entry")
+    return entries
 
 
-def _wording(hint: Any) -> str:
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin is Literal:
-        return "one of " + ", ".join(map(str, arguments))
-    if origin is Annotated:
-        bounds = [bound.wording for bound in arguments[1:] if isinstance(bound, Bound)]
-        return " ".join([_wording(arguments[0]), *(f"({bound})" for bound in bounds)])
-    if origin in (list, tuple):
-        return f"a list with {_wording(arguments[0])} for each entry"
-    return _WORDING.get(hint, "a group of keys")
+def _path(text: Any) -> Path:
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise ValueError("a path")
+    return user_path(text).absolute()

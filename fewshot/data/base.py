@@ -1,4 +1,4 @@
-"""What data sets of images and of text have in common, before and after loading."""
+"""What data sets of every kind have in common, before and after loading."""
 
 import re
 from abc import ABC, abstractmethod
@@ -12,21 +12,21 @@ from fewshot.data.mixture import Mixture
 from fewshot.data.sampling import FixedTask
 from fewshot.data.split import Split
 from fewshot.hashing import fingerprint
+from fewshot.tasks import CLASSIFICATION, Task
 
 IMAGENET_CLASS = re.compile(r"n\d{8}|tiered_(?:train|val|test)_\d{3}")
 
 
 class Dataset:
-    public_name: ClassVar[str] = "ImageDataset"  # the class that a user's own builds on
+    public_name: ClassVar[str] = "ImageDataset or ArrayDataset"  # what a user's own builds on
     modality: ClassVar[str] = "images"
+    task: ClassVar[Task] = CLASSIFICATION
     usual_ways: ClassVar[tuple[int, ...]] = (5,)
     usual_shots: ClassVar[tuple[int, ...]] = (1, 5)
     # A published data set, whose few repeated examples are part of it.
     is_benchmark: ClassVar[bool] = False
     # Whether it never has anything to train on, so that `train` only tests.
     only_tests: ClassVar[bool] = False
-    # Whether its tasks are played for rewards, and not classified.
-    gives_rewards: ClassVar[bool] = False
     # The benchmark whose fixed tasks it is tested on, in place of random episodes.
     task_benchmark: ClassVar[str | None] = None
     # The options, besides `image_size`, that only `preprocessing` reads.
@@ -68,6 +68,10 @@ class SetupFields(TypedDict):
     target_classes: int
     source_shape: tuple[int, ...] | None
     vector_size: int
+    target_size: int
+
+
+WITHOUT_DATA = SetupFields(train_classes=0, target_classes=0, source_shape=None, vector_size=0, target_size=0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +97,7 @@ class Data(ABC):
         train, target = (len(self.splits[name].classes) if name in self.splits else 0 for name in ("train", "target"))
         vectors = next(iter(self.splits.values())).class_vectors
         size = 0 if vectors is None else vectors.shape[1]
-        return SetupFields(train_classes=train, target_classes=target, source_shape=None, vector_size=size)
+        return WITHOUT_DATA | {"train_classes": train, "target_classes": target, "vector_size": size}
 
     def is_of_source(self, split: Split) -> bool:
         """Whether the split's examples are those of `source=`."""

@@ -21,9 +21,9 @@ def packaged_split(name: str) -> Any:
 
 @dataclass(kw_only=True)
 class Benchmark(ImageDataset):
-    root: Path | None = None
+    root: Path | None = None  # null: <data_dir>/aircraft
     download: bool = True
-    mirror: str | None = None
+    mirror: str | None = None  # the address of a folder that holds the files to download
     allow_incomplete: bool = False
 
     is_benchmark = True

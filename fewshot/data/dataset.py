@@ -9,8 +9,9 @@ from pathlib import Path, PurePath
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
+from pydantic import Field
 
-from fewshot.config.options import Bound, Count
+from fewshot.config.options import Count
 from fewshot.data.base import Data, Dataset, SetupFields
 from fewshot.data.cache import Decoded, decoded
 from fewshot.data.preprocessing import Preprocessing
@@ -19,7 +20,7 @@ from fewshot.data.source import Source
 from fewshot.data.split import Split
 from fewshot.errors import UsageError, first_few
 
-ImageSize = Annotated[int, Bound(lambda size: 1 <= size <= 1024, "from 1 to 1024")]
+ImageSize = Annotated[int, Field(ge=1, le=1024)]
 
 
 @dataclass(kw_only=True)
@@ -27,7 +28,7 @@ class ImageDataset(Dataset, ABC):
     """Says where the images are and which classes belong to which split. Its fields are the `dataset.*` keys."""
 
     image_size: ImageSize | None
-    max_images: Count | None = None
+    max_images: Count | None = None  # use a fixed random sample of this many images of each class
 
     channels: ClassVar[int] = 3
     # Applied to pixels from 0 to 1, as (pixel - mean) / std.

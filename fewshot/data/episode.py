@@ -19,7 +19,7 @@ class Episode:
     """
 
     support: Tensor  # [tasks, supports, ...]
-    support_labels: Tensor  # [tasks, supports], from 0 to way - 1
+    support_labels: Tensor  # [tasks, supports], from 0 to way - 1; or numbers, as [tasks, supports, size]
     query: Tensor  # [tasks, queries, ...]
     way: int
     class_vectors: Tensor | None = None  # [tasks, way, size], where the data describes its classes

@@ -77,8 +77,9 @@ class Loader(ABC):
 
     def _placed(self, split: Split, draw: Draw, **of_examples: Tensor) -> PlacedDraw:
         tensors = {name: tensor.unflatten(0, draw.examples.shape) for name, tensor in of_examples.items()}
+        targets = draw.labels if split.targets is None else split.targets[split.rows[draw.labelled]]
         # Copies, so that the episode holds no view of the query labels.
-        for name, labels in zip(("support", "query"), np.hsplit(draw.labels, [draw.supports]), strict=True):
+        for name, labels in zip(("support", "query"), np.hsplit(targets, [draw.supports]), strict=True):
             tensors[f"{name}_labels"] = self.tensor(labels.copy())
         if split.class_vectors is not None:
             tensors["class_vectors"] = self.tensor(split.class_vectors[draw.classes])

@@ -36,11 +36,12 @@ class Split:
         class_names: Sequence[str],
         rotations: bool = False,
         most: int | None = None,
+        targets: np.ndarray | None = None,
     ) -> None:
         present = sorted(set(class_names) & listing.rows.keys())
         rows = {base: np.array(listing.rows[base][:most], np.int64) for base in present}
         variants = [(base, turns) for base in present for turns in range(4 if rotations else 1)]
-        self.name = name
+        self.name, self.targets = name, targets  # by row, where those are not the classes
         self.upright_classes = present
         self.classes = [f"{base}/rot{90 * turns:03}" if rotations else base for base, turns in variants]
         self.sizes = np.array([len(rows[base]) for base, _ in variants], dtype=np.int64)

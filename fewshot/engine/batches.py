@@ -169,10 +169,10 @@ class Batches:
 
     def _built(self, placed: Sequence[PlacedDraw], size: int | None) -> tuple[Episode, Tensor]:
         (episode, labels), *of_target = (self.loader.build(one, self.settings.augment, size) for one in placed)
-        if self.method.trains_on == "unlabelled":
+        if self.method.traits.trains_on == "unlabelled":
             episode, labels = replace(episode, query=episode.support, unlabelled=episode.query), episode.support_labels
         for batch, its_labels in of_target:
-            if self.method.from_target == "unlabelled":
+            if self.method.traits.from_target == "unlabelled":
                 episode = replace(episode, unlabelled=batch.query)
             else:
                 episode = replace(episode, support=batch.query, support_labels=its_labels)

@@ -45,7 +45,7 @@ def place(method: Method, device: torch.device, precision: str) -> None:
     if not method.backbone.channels_last:
         method.backbone.to(memory_format=torch.contiguous_format)
     if precision == "bf16":
-        method.backbone.precision = "bf16" if method.embeds_once else "bf16 in each task"
+        method.backbone.precision = "bf16" if method.traits.embeds_once else "bf16 in each task"
 
 
 def _is_given_a_gpu() -> bool:

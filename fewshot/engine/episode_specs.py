@@ -1,9 +1,6 @@
 """From the keys that describe episodes to an `EpisodeSpec`."""
 
-import inspect
-
-from hydra.utils import get_class
-
+from fewshot.config.component import own_class
 from fewshot.config.schema import BALANCED, SAMPLERS, EpisodeSettings, Settings
 from fewshot.data.samplers import Dirichlet, MetaDataset, SampledSpec, Sampler
 from fewshot.data.sampling import EpisodeSpec
@@ -24,9 +21,9 @@ def training_spec(settings: Settings, method: Method) -> EpisodeSpec | None:
     """None where the method does not train on episodes."""
     episode = settings.episode
     way, shot = episode.train_way or episode.way, episode.train_shot or episode.shot
-    if method.trains_on == "support_sets":  # they have no queries to be unbalanced
+    if method.traits.trains_on == "support_sets":  # they have no queries to be unbalanced
         return EpisodeSpec(way, shot, 0)
-    if method.trains_on == "episodes":
+    if method.traits.trains_on == "episodes":
         return spec_of(episode.sampler, way, shot, episode.train_query or episode.query, episode)
     return None
 
@@ -34,13 +31,7 @@ def training_spec(settings: Settings, method: Method) -> EpisodeSpec | None:
 def sampler_class(name: str) -> type[Sampler]:
     if name == "meta_dataset":
         return MetaDataset
-    cure = f"A sampler is one of {', '.join(SAMPLERS)}, or a complete subclass of fewshot.Sampler, as module.Class."
     if "." not in name:
-        raise UsageError(f"There is no sampler '{name}'.{did_you_mean(name, SAMPLERS)} {cure}")
-    try:
-        cls = get_class(name)
-    except (ImportError, ValueError) as error:
-        raise UsageError(f"Cannot load the sampler {name}: {error.__cause__ or error}") from error
-    if not issubclass(cls, Sampler) or inspect.isabstract(cls):
-        raise UsageError(f"{name} is no sampler. {cure}")
-    return cls
+        hint = f"A sampler is one of {', '.join(SAMPLERS)}, or a subclass of fewshot.Sampler, as module.Class."
+        raise UsageError(f"There is no sampler '{name}'.{did_you_mean(name, SAMPLERS)} {hint}")
+    return own_class("sampler", name, Sampler)

@@ -1,4 +1,4 @@
-"""The evaluator of episodes: a method's accuracy on each of the first n episodes of a split."""
+"""The evaluator of episodes: a method's score on each of the first n episodes of a split."""
 
 import hashlib
 from collections.abc import Sequence
@@ -15,9 +15,10 @@ from fewshot.data.loader import Loader
 from fewshot.data.randomness import Indices
 from fewshot.data.sampling import Draw, EpisodeSpec, draw_episodes
 from fewshot.data.split import Split
+from fewshot.engine.class_scores import ClassTally
 from fewshot.engine.progress import Progress
 from fewshot.engine.room import Room
-from fewshot.engine.scores import EpisodeScore, Tally, chunks_of
+from fewshot.engine.scores import Score, Tally, chunks_of
 from fewshot.engine.signals import stop_if_asked
 from fewshot.hashing import DIGITS
 from fewshot.methods.base import EmbeddingMethod, Method
@@ -51,7 +52,7 @@ class EmbeddedOnce:
         self.known = np.zeros(len(split), bool)
 
     def tasks_per_chunk(self, spec: EpisodeSpec) -> int:
-        values = max(self.table[0].numel(), self.method.values_per_example)
+        values = max(self.table[0].numel(), self.method.traits.values_per_example)
         return tasks_of_features(spec.examples, values, self.loader.device)
 
     def prepare(self, draw: Draw) -> None:
@@ -88,17 +89,17 @@ def evaluate(
     seed: int,
     tasks_per_chunk: int | None = None,
     answers_of: int = 0,
-) -> list[EpisodeScore]:
+) -> list[Score]:
     """Each query's answer is kept for the first `answers_of` episodes."""
     torch.manual_seed(seed)  # for a method that draws random numbers at test
     solver = solver_for(method, loader, split)
-    return [score(solver, spec, episodes, seed, tasks_per_chunk, answers_of) for spec in specs]
+    return [each for spec in specs for each in score(solver, spec, episodes, seed, tasks_per_chunk, answers_of)]
 
 
 @torch.no_grad()
 def solver_for(method: Method, loader: Loader, split: Split) -> _Inputs | EmbeddedOnce:
     method.eval()
-    if isinstance(method, EmbeddingMethod) and method.embeds_once:
+    if isinstance(method, EmbeddingMethod) and method.traits.embeds_once:
         return EmbeddedOnce(method, loader, split)
     return _Inputs(method, loader, split)
 
@@ -111,10 +112,12 @@ def score(
     seed: int,
     tasks_per_chunk: int | None = None,
     answers_of: int = 0,
-) -> EpisodeScore:
+) -> list[Score]:
+    """One for each metric of the task."""
     split, episodes = solver.split, spec.available(episodes)
     drawn = hashlib.sha256(spec.hash_prefix(split))
-    tally = Tally(split, spec, episodes, answers_of, solver.loader)
+    task = solver.method.task
+    tally = (ClassTally if task.targets == "classes" else Tally)(task, split, spec, solver.loader, answers_of)
     # The chunks are the same on any number of ranks, and so is the rounding.
     all_chunks = chunks_of(spec, episodes, lambda: tasks_per_chunk or solver.tasks_per_chunk(spec))
 

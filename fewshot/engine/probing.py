@@ -34,7 +34,7 @@ def probed(method: Method, episode: Episode, batches: Batches | None) -> dict[st
             is_random = not _random_state(device).equal(before)
         outputs[f"{name} on {device.type}" if is_random else name] = sketch(values)
 
-    with _briefly_in_fp32(method), torch.no_grad():
+    with briefly_in_fp32(method, _MOST_STEPS), torch.no_grad():
         record("answers", lambda: method.eval()(episode).float().clamp_min(-1e6))
         if batches:
             twin = copy_of(method).train()
@@ -48,10 +48,10 @@ def _random_state(device: torch.device) -> Tensor:
 
 
 @contextmanager
-def _briefly_in_fp32(method: Method) -> Iterator[None]:
-    steps, precision = method.test_steps, method.backbone.precision
+def briefly_in_fp32(method: Method, most_steps: float) -> Iterator[None]:
+    precision, method.backbone.precision = method.backbone.precision, "fp32"
     try:
-        method.backbone.precision, method.test_steps = "fp32", steps and min(steps, _MOST_STEPS)
-        yield
+        with method.taking_steps(method.test_steps and int(min(method.test_steps, most_steps))):
+            yield
     finally:
-        method.test_steps, method.backbone.precision = steps, precision
+        method.backbone.precision = precision

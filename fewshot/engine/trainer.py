@@ -3,6 +3,8 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,6 +18,7 @@ from fewshot.engine.signals import stop_if_asked
 from fewshot.errors import Interrupted, RunError
 from fewshot.logs import log
 from fewshot.methods.base import Method
+from fewshot.metrics import Figure
 from fewshot.runs.board import Board
 from fewshot.runs.checkpoints import Checkpoint, Checkpoints, Which
 from fewshot.terminal import in_words
@@ -34,7 +37,7 @@ class Trainer:
         self,
         method: Method,
         batches: Batches | None,
-        validate: Callable[[], float] | None,
+        validate: Callable[[], Figure] | None,
         settings: Settings,
         checkpoints: Checkpoints,
         complete: Callable[[], None] = lambda: None,
@@ -47,7 +50,9 @@ class Trainer:
         self.update = step_for(method, batches, settings) if batches and self.steps else None
         self.step = 0
         self.validations: dict[int, float] = {}
-        self._best_accuracy, self._has_told_the_time = -math.inf, False
+        self._best: float | None = None
+        self._metric: dict[str, Any] | None = None
+        self._has_told_the_time = False
         self._unread_losses: list[Tensor] = []
         self._started = self._saved_at = time.monotonic()
         self._resume()
@@ -98,13 +103,12 @@ class Trainer:
             last.restore(self.method)
             if self.update and last.optimizer:
                 self.update.load_state_dict(last.optimizer)
-            self.step, self.validations = last.step, last.validations
+            self.step, self.validations, self._metric = last.step, last.validations, last.metric
             self._started -= last.seconds
             log.info("Resuming at step %d of %d", self.step, self.steps)
         # A kill may leave `best` ahead of `last`. It then stands, as the replayed steps cannot beat it.
         best = ranks.on_first(lambda: self.checkpoints.load("best")) if self.validations else self._stored("best")
-        if best:
-            self._best_accuracy = max(best.validations.values(), default=-math.inf)
+        self._best = best.validations.get(best.step) if best else None
 
     def _validate_if_due(self, board: Board, progress: Progress) -> None:
         if self.validate is None or self.step in self.validations:
@@ -115,21 +119,21 @@ class Trainer:
             return
         self._require_finite(board, progress)
         self.complete()
-        accuracy = self.validations[self.step] = self.validate()
-        if accuracy > self._best_accuracy:
-            self._best_accuracy = accuracy
-            weights = self.method.state_dict()
-            self._save("best", Checkpoint(self.step, weights, validations={self.step: accuracy}))
-        board.scalars(self.step, {"val/accuracy": accuracy})
-        progress.show(val=f"{accuracy:.2%}", best=f"{self._best_accuracy:.2%}")
+        metric, value = figure = self.validate()
+        self.validations[self.step], self._metric = value, asdict(metric)
+        if self._best is None or figure.merit > metric.merit(self._best):
+            self._best, weights = value, self.method.state_dict()
+            self._save("best", Checkpoint(self.step, weights, validations={self.step: value}, metric=self._metric))
+        board.scalars(self.step, {f"val/{metric}": value})
+        progress.show(val=str(figure), best=str(Figure(metric, self._best)))
         progress.write_line(self.step)
         self._save_last(board, progress)
 
     def _save_last(self, board: Board, progress: Progress) -> None:
         self._require_finite(board, progress)
         optimizer = self.update.state_dict() if self.update else None
-        seconds = time.monotonic() - self._started
-        self._save("last", Checkpoint(self.step, self.method.state_dict(), optimizer, self.validations, seconds))
+        seconds, weights = time.monotonic() - self._started, self.method.state_dict()
+        self._save("last", Checkpoint(self.step, weights, optimizer, self.validations, seconds, self._metric))
         self._saved_at = time.monotonic()
 
     def _save(self, which: Which, checkpoint: Checkpoint) -> None:

@@ -1,11 +1,13 @@
 """Finds out whether a method's answer to a query depends on the other queries, whatever it says of itself."""
 
+import math
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from fewshot.data.episode import Episode
+from fewshot.engine.probing import briefly_in_fp32
 from fewshot.methods.base import Method
 
 _MOST_STEPS = 3  # of an inner loop that moves the backbone
@@ -21,22 +23,18 @@ def sees_other_queries(method: Method, episode: Episode) -> bool:
         return False
     # Both have the same shape, and so the same rounding.
     changed = torch.cat([query[:, :kept], query[:, :1].expand_as(query[:, kept:])], dim=1)
+    are_logits = method.task.targets == "classes"
+    over = -1 if are_logits else 1
 
     def logits_among(queries: Tensor) -> Tensor:
         with torch.random.fork_rng([query.device] if query.is_cuda else []):
             torch.manual_seed(0)
             logits = method(replace(episode.of_tasks(slice(1)), query=queries))[:, :kept].cpu().double()
-        return logits.log_softmax(-1).clamp_min(-1e6)
+        return logits.log_softmax(-1).clamp_min(-1e6) if are_logits else logits
 
-    steps, precision = method.test_steps, method.backbone.precision
-    try:
-        method.eval()
-        method.backbone.precision = "fp32"
-        method.test_steps = steps if method.embeds_once else steps and min(steps, _MOST_STEPS)
+    with briefly_in_fp32(method.eval(), math.inf if method.traits.embeds_once else _MOST_STEPS):
         logits = logits_among(query)
         moved = (logits_among(changed) - logits).abs().max()
-        if not moved > _ROUNDING * (logits.amax(-1) - logits.amin(-1)).mean() + 1e-6:
+        if not moved > _ROUNDING * (logits.amax(over) - logits.amin(over)).mean() + 1e-6:
             return False
         return bool(moved > 10 * (logits_among(query) - logits).abs().max())  # a GPU does not repeat itself exactly
-    finally:
-        method.test_steps, method.backbone.precision = steps, precision

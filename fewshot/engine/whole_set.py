@@ -14,16 +14,17 @@ from fewshot.data.episode import Episode
 from fewshot.data.loader import Loader
 from fewshot.data.split import Split
 from fewshot.engine.calibration import calibration_sums, nll_and_ece
+from fewshot.engine.class_scores import ClassScore, is_undefined
 from fewshot.engine.progress import Progress
-from fewshot.engine.scores import SplitScore, is_undefined
 from fewshot.engine.signals import stop_if_asked
 from fewshot.errors import RunError
 from fewshot.hashing import fingerprint
 from fewshot.methods.base import EmbeddingMethod, Method
+from fewshot.metrics import ACCURACY
 
 
 @dataclass(frozen=True, kw_only=True)
-class WholeSetScore(SplitScore):
+class WholeSetScore(ClassScore):
     candidates: Sequence[str]  # the classes that an answer is chosen from
 
     def query_rows(self, data: Data) -> Iterator[tuple[object, ...]]:
@@ -63,13 +64,14 @@ class Embedded:
         return WholeSetScore(
             split_name=split_name,
             condition={"task": task, "way": len(candidates), "shot": 0, "query": len(split)},
-            accuracies=right.astype(float) if vectors is None else by_class[:, 1] / split.sizes,
+            metric=ACCURACY,
+            values=right.astype(float) if vectors is None else by_class[:, 1] / split.sizes,
             episodes_id=fingerprint([split.content_fingerprint, list(candidates), vectors is None]),
             split=split,
             by_class=by_class,
             answers=[answers],
             confidences=[confidences],
-            calibration=nll_and_ece(calibration_sums(logits, labels)) if labels.min() >= 0 else {},
+            more=nll_and_ece(calibration_sums(logits, labels)) if labels.min() >= 0 else {},
             candidates=candidates,
         )
 

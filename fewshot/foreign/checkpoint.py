@@ -79,7 +79,7 @@ class ForeignCheckpoint:
             if rest:
                 raise UsageError(f"there is no place for {first_few([*rest], 3)}")
             fill(method, named)
-            _require_all(named, own if method.has_learned_head else [])
+            _require_all(named, own if method.traits.has_learned_head else [])
         return bool(named)
 
     @contextmanager

@@ -58,23 +58,23 @@ class Classifier(nn.Module):
         self.corrections: Mapping[str, Sequence[str]] = {}  # the user's own answers, by digest
         self._labels = torch.tensor(support.labels, dtype=torch.int64, device=support.encoded.device)
         self._is_slow_to_fit = not encoder.gives_features and encoder.batching.is_slow_to_tune
-        self.takes_groups_whole = self.method.transductive or self._is_slow_to_fit
+        self.takes_groups_whole = self.method.traits.transductive or self._is_slow_to_fit
         self._group = 256 if encoder.gives_features or self.takes_groups_whole else 64
 
     @torch.no_grad()
     def forward(self, inputs: Tensor) -> Tensor:
         """For a transductive method, the inputs are one group."""
-        groups = [inputs] if self.method.transductive else inputs.split(self._group)
+        groups = [inputs] if self.method.traits.transductive else inputs.split(self._group)
         return self.confidence(torch.cat([self._scores(self.encoder.in_batches(group)) for group in groups]))
 
     def logits(self, encoded: Tensor) -> Tensor:
         """What the method works out from the support set alone, it does at the first call."""
-        with keeping(None if self.method.transductive else self.solutions):
+        with keeping(None if self.method.traits.transductive else self.solutions):
             return self._solve(slice(None), encoded)
 
     def fit(self) -> None:
         """Now, and not at the first query."""
-        if self.support.examples and not self.method.transductive:
+        if self.support.examples and not self.method.traits.transductive:
             self._scores(self.support.encoded[:1])
 
     def answers(self, queries: Sequence[Example]) -> Iterator[tuple[int, Prediction | UsageError]]:
@@ -85,8 +85,8 @@ class Classifier(nn.Module):
         for places in self._groups(len(queries)):
             decoded = reader.decode([queries[place] for place in places])
             readable = [each for each in decoded if not isinstance(each, UsageError)]
-            if len(readable) == 1 and self.method.transductive:
-                cure = self.method.cure_for_one_query
+            if len(readable) == 1 and self.method.traits.transductive:
+                cure = self.method.traits.hint_for_one_query
                 raise UsageError(f"method={self.method_name} is transductive here, and needs several queries. {cure}")
             rows = iter(self._scores(self.encoder.of_decoded(readable)) if readable else ())
             for place, each in zip(places, decoded, strict=True):
@@ -126,7 +126,7 @@ class Classifier(nn.Module):
         if not scored:  # the support's own scores still show the method's scale
             places = range(len(self.support.examples))
             truth = truth_of(self.support, places, bool(self.options.separator))
-            parts = self.support.encoded.split(len(places) if self.method.transductive else self._group)
+            parts = self.support.encoded.split(len(places) if self.method.traits.transductive else self._group)
             scored = HeldOut(places, torch.cat([self._scores(part) for part in parts]), truth)
         return (Sigmoids if self.options.separator else Softmax).fitted(scored.logits, scored.truth, doubt)
 
@@ -152,7 +152,7 @@ class Classifier(nn.Module):
         return logits.cpu().double()
 
     def _groups(self, queries: int) -> list[range]:
-        if not self.method.transductive:
+        if not self.method.traits.transductive:
             return chunked(range(queries), self._group)
         # Dealt out in turn: neighbouring files are often of one class, and the method expects a mixture.
         groups = -(-queries // self._group)
@@ -160,7 +160,7 @@ class Classifier(nn.Module):
 
     def _folds(self) -> Folds:
         spare = spare_examples(self.support, bool(self.options.separator))
-        if self.method.transductive:  # it needs several queries
+        if self.method.traits.transductive:  # it needs several queries
             rounds = max(1, MOST_FITS // len(self.classes))
             return [fold for fold in one_of_each_class(spare, rounds) if len(fold) > 1]
         return one_of_each_class(spare, _MOST_SLOW_FITS) if self._is_slow_to_fit else small_folds(spare)

@@ -30,10 +30,11 @@ class Encoder:
         """With `keeps_features`, those of a pretrained backbone go into the cache, for the next command to find."""
         self.model, self.method, self.reader = model, model.method.eval(), reader
         self.batching = model.modality.batching(model.device)
-        self.embeds = isinstance(self.method, EmbeddingMethod) and self.method.embeds_once
+        self.embeds = isinstance(self.method, EmbeddingMethod) and self.method.traits.embeds_once
         self.gives_features = self.embeds or bool(model.frozen_features)
         is_plain = (
-            getattr(type(self.method), "embed", None) is EmbeddingMethod.embed and not self.method.needs_feature_maps
+            getattr(type(self.method), "embed", None) is EmbeddingMethod.embed
+            and not self.method.traits.needs_feature_maps
         )
         self.is_backbone_alone = is_plain if self.embeds else self.gives_features
         is_worth_keeping = keeps_features and self.is_backbone_alone and self.method.backbone.pretrained

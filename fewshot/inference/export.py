@@ -37,7 +37,7 @@ class _Graph(nn.Module):
 def export_classifier(classifier: Classifier, out: Path, overwrite: bool) -> list[Path]:
     """It is on the CPU, in fp32. Returns the files that were written."""
     is_onnx, name = out.suffix.lower() == ".onnx", f"method={classifier.method_name}"
-    if classifier.method.transductive:
+    if classifier.method.traits.transductive:
         raise UsageError(
             f"{name} is transductive: its answer to one input depends on the others in the batch, so a graph's answers "
             "would change with how it is called. Fit an inductive method."

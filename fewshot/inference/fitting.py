@@ -219,7 +219,7 @@ def _classifier(encoder: Encoder, support: SupportSet, options: Options, correct
 
 
 def _require_fitting_way(classes: set[str], encoder: Encoder, options: Options, may_grow: bool = False) -> None:
-    way, fixed_way, model = len(classes), encoder.method.fixed_way, encoder.model
+    way, fixed_way, model = len(classes), encoder.method.traits.fixed_way, encoder.model
     if way < (1 if options.reject or may_grow else 2):
         found = f"only the class '{min(classes)}'" if way else f"no labelled {model.modality.noun}"
         raise UsageError(f"The support has {found}. It needs {encoder.reader.needs}, or one class and reject=0.05.")

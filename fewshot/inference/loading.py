@@ -9,7 +9,7 @@ from fewshot.config.component import component
 from fewshot.config.job import Job
 from fewshot.config.overrides import value_of
 from fewshot.config.schema import Settings
-from fewshot.data.base import Dataset, SetupFields
+from fewshot.data.base import WITHOUT_DATA, Dataset
 from fewshot.engine.devices import pick_device
 from fewshot.errors import UsageError
 from fewshot.foreign.checkpoint import with_keys_of_its_checkpoint
@@ -20,9 +20,8 @@ from fewshot.modalities import modality_of
 from fewshot.model import Model, build_model, load_backbone
 from fewshot.protocols import protocol_for
 from fewshot.protocols.base import Protocol
+from fewshot.protocols.requirements import require_fitting_episode
 from fewshot.runs.run import Run
-
-WITHOUT_DATA = SetupFields(train_classes=0, target_classes=0, source_shape=None, vector_size=0)
 
 
 def load_models(overrides: Sequence[str], catalog: Catalog, objects: Objects, heads: Sequence[str] = ()) -> list[Model]:
@@ -34,7 +33,7 @@ def load_models(overrides: Sequence[str], catalog: Catalog, objects: Objects, he
     settings, run = jobs[0].settings, Run(jobs[0].run) if jobs[0].run else None
     device, protocol = pick_device(settings.device, settings.precision), protocol_of(settings)
     loaded = load_backbone(settings, dataset_of(settings), run)
-    protocol.require_fitting_shot(settings)
+    require_fitting_episode(settings, dataset_of(settings), protocol.has_support)
     of_data = loaded.earlier.record.setup_fields if run and loaded.earlier else WITHOUT_DATA
     models = [build_model(job.settings, loaded, device, of_data, run) for job in jobs]
     _require_usable(models[0], protocol, jobs[0])

@@ -15,13 +15,14 @@ from fewshot.config.job import Job, plain_values, settings_from
 from fewshot.config.limits import require_within_limits
 from fewshot.config.options import checked_options
 from fewshot.config.overrides import key_of, value_of
+from fewshot.data.base import WITHOUT_DATA
 from fewshot.engine.devices import pick_device
 from fewshot.errors import UsageError, is_out_of_memory
 from fewshot.inference.classifier import Classifier
 from fewshot.inference.confidence import KINDS
 from fewshot.inference.encoder import Encoder
 from fewshot.inference.held_out import HeldOut
-from fewshot.inference.loading import WITHOUT_DATA, dataset_of
+from fewshot.inference.loading import dataset_of
 from fewshot.inference.options import Options
 from fewshot.inference.support import Known, SupportSet
 from fewshot.library.objects import Objects

@@ -1,4 +1,4 @@
-"""A job from overrides, with a caller's own method class or backbone in place of those that a config names."""
+"""A job from overrides, with a caller's own method class, backbone or tasks in place of those that a config names."""
 
 import inspect
 import sys
@@ -17,13 +17,14 @@ from fewshot.backbones.base import Backbone
 from fewshot.backbones.copying import copy_of
 from fewshot.backbones.task_norm import TaskNorm
 from fewshot.config.catalog import Catalog
-from fewshot.config.component import ObjectTarget, object_name
+from fewshot.config.component import OBJECT_GROUPS, ObjectTarget, groups_of_objects, object_name
 from fewshot.config.compose import compose_job
 from fewshot.config.job import Job
 from fewshot.config.options import options_of, user_path
 from fewshot.config.overrides import value_of
 from fewshot.config.recipes import Recipes
-from fewshot.config.schema import BackboneUse, Settings
+from fewshot.config.schema import BackboneUse
+from fewshot.data.arrays import ArrayDataset
 from fewshot.errors import UsageError
 from fewshot.methods.base import Method
 from fewshot.model import weights_id
@@ -34,6 +35,7 @@ from fewshot.runs.run import Run
 AnyPath = str | PathLike[str]
 GivenMethod = type[Method] | None
 GivenBackbone = type[Backbone] | nn.Module | None
+GivenDataset = type[ArrayDataset] | ArrayDataset | None
 
 
 def catalog_of(config_dir: AnyPath | None) -> Catalog:
@@ -44,6 +46,7 @@ def catalog_of(config_dir: AnyPath | None) -> Catalog:
 class Objects:
     method: GivenMethod = None
     backbone: GivenBackbone = None
+    dataset: GivenDataset = None
 
     def __post_init__(self) -> None:
         if self.method is not None and not _is_complete(self.method, Method):
@@ -56,24 +59,27 @@ class Objects:
                 "backbone= takes an nn.Module or a complete subclass of fewshot.Backbone, and not "
                 f"{self.backbone!r:.80}. A built-in backbone can also be named, as in 'backbone=conv4'."
             )
+        if not isinstance(self.dataset, ArrayDataset | None) and not _is_complete(self.dataset, ArrayDataset):
+            raise UsageError(f"dataset= takes a fewshot.ArrayDataset or a complete subclass, not {self.dataset!r:.80}.")
 
     def job(self, overrides: Sequence[str], catalog: Catalog, verb: str = "eval") -> Job:
         if wrong := [word for word in overrides if not isinstance(word, str)]:
             raise UsageError(f"Settings are written as text, such as 'seed=1', and not as {wrong[0]!r:.80}.")
         if value_of("run", overrides):
             return self._reopened(overrides, catalog, verb)
-        if self.backbone is not None and value_of("backbone", overrides):
-            raise UsageError("The backbone is given twice: by name, and as an object. Leave one out.")
+        for group in ("backbone", "dataset"):
+            if getattr(self, group) is not None and value_of(group, overrides):
+                raise UsageError(f"The {group} is given twice: by name, and as an object. Leave one out.")
         objects, words = self, list(overrides)
-        for group in ("method", "backbone"):  # a built-in class is its config, with its recipes
+        for group in OBJECT_GROUPS:  # a built-in class is its config, with its recipes
             name = catalog.name_of(group, getattr(self, group))
             if name and not value_of(group, overrides):
                 objects, words = replace(objects, **{group: None}), [f"{group}={name}", *words]
         return objects._new(words, catalog)
 
     def _new(self, overrides: Sequence[str], catalog: Catalog) -> Job:
-        groups = [group for group in ("method", "backbone") if getattr(self, group) is not None]
-        words = _free_keys(overrides, groups)
+        groups = [group for group in OBJECT_GROUPS if getattr(self, group) is not None]
+        words = _free_keys(overrides, groups) + ["dataset=sinusoid"] * ("dataset" in groups)  # for its recipes
         job = compose_job(words, catalog)
         if self.method:
             is_named = any(value_of(key, overrides) for key in ("method", "experiment"))
@@ -82,6 +88,9 @@ class Objects:
                 recipe = Recipes(catalog).file_for_a_class(names.source or names.dataset)
                 job = compose_job([*words, f"recipe={recipe}"], catalog)
             job = _without_foreign_options(job, self.method, is_named)
+        if self.dataset is not None:
+            typed = {key: value for key, value in job.settings.dataset.items() if f"dataset.{key}" in job.overridden}
+            job = replace(job, settings=replace(job.settings, dataset=typed))
         settings = job.settings
         if self.backbone is not None:  # nothing of the recipe's backbone applies to it
             own = {key: value for key, value in settings.backbone.items() if f"backbone.{key}" in job.overridden}
@@ -92,8 +101,8 @@ class Objects:
 
     def given_again(self, job: Job) -> Job:
         """For stored settings, which hold no code."""
-        groups = _groups_of_objects(job.settings)
-        for group in {"method", "backbone"} - set(groups):
+        groups = groups_of_objects(job.settings)
+        for group in set(OBJECT_GROUPS) - set(groups):
             if getattr(self, group) is not None:
                 raise UsageError(f"The run names its own {group}. Leave {group}= out.")
         at_hand = {
@@ -102,16 +111,16 @@ class Objects:
         return replace(self, **at_hand)._put_into(job)
 
     def _reopened(self, overrides: Sequence[str], catalog: Catalog, verb: str) -> Job:
-        groups = _groups_of_objects(Run(_run_folder(overrides)).config.settings)
+        groups = groups_of_objects(Run(_run_folder(overrides)).config.settings)
         return self.given_again(
             compose_job(_free_keys(overrides, groups), catalog, config_name_for(overrides, catalog, verb))
         )
 
     def _put_into(self, job: Job) -> Job:
         settings = job.settings
-        for group, given in (("method", self.method), ("backbone", self.backbone)):
-            if given is not None:
-                target = _class_target(given) if isinstance(given, type) else _module_target(given, job)
+        for group in OBJECT_GROUPS:
+            if (given := getattr(self, group)) is not None:
+                target = _class_target(given) if isinstance(given, type) else _instance_target(given, job)
                 name = (given if isinstance(given, type) else type(given)).__name__
                 section: dict[str, Any] = {group: {**getattr(settings, group), "_target_": target}}
                 settings = replace(settings, **section, choices=replace(settings.choices, **{group: name}))
@@ -128,10 +137,6 @@ def _without_foreign_options(job: Job, method: type[Method], is_named: bool) -> 
         key: value for key, value in job.settings.method.items() if key == "_target_" or key in typed or key in lent
     }
     return replace(job, settings=replace(job.settings, method=options))
-
-
-def _groups_of_objects(settings: Settings) -> list[str]:
-    return [group for group in ("method", "backbone") if object_name(getattr(settings, group))]
 
 
 def _is_complete(given: object, base: type) -> bool:
@@ -156,11 +161,15 @@ def _class_at_hand(config: dict[str, Any]) -> Any:
     """The run's very class, if this process has it already. Nothing is imported, as a run may come from anyone."""
     module, _, name = str(object_name(config)).partition(":")
     found = vars(sys.modules[module]).get(name) if module in sys.modules else None
-    is_part = _is_complete(found, Method) or _is_complete(found, Backbone)
+    is_part = any(_is_complete(found, base) for base in (Method, Backbone, ArrayDataset))
     return found if is_part and _class_target(found) == config["_target_"] else None  # type: ignore[arg-type]
 
 
-def _module_target(module: nn.Module, job: Job) -> ObjectTarget:
+def _instance_target(module: nn.Module | ArrayDataset, job: Job) -> ObjectTarget:
+    if isinstance(module, ArrayDataset):
+        return ObjectTarget.of(
+            type(module), lambda: module, f"a {type(module).__qualname__}", code_fingerprint(module.task)
+        )
     if any(isinstance(layer, TaskNorm) for layer in module.modules()):
         raise UsageError(
             "This backbone comes from a method that normalises within each task, and has no statistics for batch norm. "

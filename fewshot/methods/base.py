@@ -1,9 +1,10 @@
 """The base classes of methods."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -11,12 +12,8 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
-
-# What tells a method the classes at test: a support set; `episode.class_vectors`, of any kind or attributes from 0
-# to 1; both; or nothing, as they are those of training. All but the first need an `EmbeddingMethod`. A `Policy` has
-# rewards in their place.
-ClassesFrom = Literal["support", "vectors", "attributes", "support and vectors", "training", "rewards"]
-TrainsOn = Literal["episodes", "support_sets", "examples", "unlabelled", "nothing"]
+from fewshot.methods.traits import Declaring, Traits
+from fewshot.tasks import CLASSIFICATION, Task
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,13 @@ class Setup:
     vectors_are_features: bool = False  # whether the backbone's own model made them, so that the two can be compared
     unlabelled: int = 0  # episode.unlabelled
     has_parent: bool = False  # whether the backbone starts from another run's
+    task: Task = CLASSIFICATION
+    target_size: int = 0  # where the targets are numbers
+
+    @property
+    def outputs(self) -> int:
+        """Of a head for one task."""
+        return self.target_size or self.way
 
     @property
     def features(self) -> int:
@@ -41,53 +45,38 @@ class Setup:
 
 
 class Method(nn.Module, ABC):
-    """Turns tasks into query logits, and a training batch into a loss. It keeps nothing of a task.
+    """Turns tasks into outputs for their queries, and a training batch into a loss. It keeps nothing of a task.
 
     Built as `cls(backbone, setup, **options)`; its keyword-only arguments are the `method.*` keys.
-    The attributes below tell the engine what the method needs and is.
     """
 
-    # Episodes; episodes without queries; plain labelled batches, as episodes without support; plain batches as
-    # `episode.unlabelled`; or nothing. With source=, all of these come from the source.
-    trains_on: TrainsOn = "episodes"
-    # A batch of the target beside each plain batch: as `episode.unlabelled`, or labelled as its support.
-    from_target: ClassVar[Literal["unlabelled", "examples"] | None] = None
-    classes_from: ClassVar[ClassesFrom] = "support"
-    # Whether a backbone that comes from another run is frozen, unless `backbone.trained_blocks` says otherwise.
-    freezes_parent: ClassVar[bool] = False
-    # Whether it must see the inputs themselves, even where a frozen backbone's features are at hand.
-    needs_inputs = False
-    # Whether `Setup` and `embed` give feature maps in place of vectors. Read from the class, before it is built.
-    needs_feature_maps = False
-    # Whether a query's logits depend on the other queries.
-    transductive = False
-    cure_for_one_query = "Give more, or use an inductive method."
-    # The only way that it can do, if its head has a fixed size.
-    fixed_way: int | None = None
-    # Whether it scores with weights of its own, so that an untrained one is meaningless on any backbone.
-    has_learned_head = False
-    # What to tell of an untrained one on a trained backbone, where that works, but is not the method as it is meant.
-    untrained_note: str | None = None
-    # Whether testing leaves the backbone alone; see `EmbeddingMethod`.
-    embeds_once = False
-    # The gradient steps (or epochs) that it takes on a task at test. Set lower for a moment, to plot their effect.
-    test_steps: int | None = None
-    # The options that `fewshot eval run=RUN` may change.
-    test_options: tuple[str, ...] = ()
-    # The options that only training reads. Typing one is an error where there is no step.
-    training_options: tuple[str, ...] = ()
+    traits: ClassVar[Traits] = Declaring()  # type: ignore[assignment]
+    test_steps: int | None = None  # the gradient steps, or epochs, that it takes on a task at test
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        Declaring.take_from(cls)
 
     def __init__(self, backbone: Backbone, setup: Setup) -> None:
         super().__init__()
-        self.backbone = backbone
+        self.backbone, self.task = backbone, setup.task
 
     @abstractmethod
     def forward(self, episode: Episode) -> Tensor:
-        """Logits as [tasks, queries, way]."""
+        """[tasks, queries, outputs]: for classes, a logit for each."""
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         """The mean over the tasks."""
-        return F.cross_entropy(self(episode).flatten(0, 1), query_labels.flatten())
+        return self.task.loss(self(episode).flatten(0, 1), query_labels.flatten(0, 1))
+
+    @contextmanager
+    def taking_steps(self, steps: int | None) -> Iterator[None]:
+        """In place of `test_steps`."""
+        own, self.test_steps = self.test_steps, steps
+        try:
+            yield
+        finally:
+            self.test_steps = own
 
     def same_class_logits(self, left: Tensor, right: Tensor) -> Tensor:
         """For `verify`: a score for each pair of features. It is calibrated later, so only its order matters."""
@@ -114,11 +103,7 @@ class EmbeddingMethod(Method):
     The evaluator embeds each example once, however many episodes it is in, and calls `classify` directly.
     """
 
-    embeds_once = True
-    # How many values `classify` holds for each example, where that is far more than its features. It sizes chunks.
-    values_per_example = 0
-    # How many examples of each base class `study_base_classes` wants.
-    base_examples = 0
+    traits = Traits(embeds_once=True)
 
     def embed(self, inputs: Tensor) -> Tensor:
         return self.backbone.feature_map(inputs) if self.needs_feature_maps else self.backbone(inputs)
@@ -162,8 +147,7 @@ class Optimiser(EmbeddingMethod):
 class Policy(Method):
     """Plays bandits. An episode's support is [tasks, arms, pulls]: the chances of a reward, hidden from `choose`."""
 
-    classes_from = "rewards"
-    trains_on: TrainsOn = "support_sets"
+    traits = Traits(targets=("rewards",), trains_on="support_sets")
 
     @abstractmethod
     def choose(self, last: Tensor, pulls_left: int, state: Any) -> tuple[Tensor, Any]:

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from fewshot.data.episode import Episode
+from fewshot.tasks import CLASSIFICATION
 
 
 def class_means(episode: Episode) -> Tensor:
@@ -18,15 +19,7 @@ def among_present(logits: Tensor, episode: Episode) -> Tensor:
     return logits.where(episode.membership().any(1, keepdim=True), _never(logits))
 
 
-def balancing_weights(labels: Tensor, way: int) -> Tensor:
-    """[..., examples], under which all classes weigh the same. Their mean is 1, and at equal shots so is each."""
-    counts = (labels[..., None] == torch.arange(way, device=labels.device)).sum(-2)
-    return labels.shape[-1] / (counts.gather(-1, labels) * (counts > 0).sum(-1, keepdim=True))
-
-
-def weighted_cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-    """Of one task's [examples, way]. Without `balancing_weights`, a fitted head learns to answer the largest class."""
-    return (weights * F.cross_entropy(logits, labels, reduction="none")).mean()
+balancing_weights, weighted_cross_entropy = CLASSIFICATION.weights, CLASSIFICATION.loss
 
 
 def squared_distances(left: Tensor, right: Tensor) -> Tensor:

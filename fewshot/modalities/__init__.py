@@ -1,14 +1,14 @@
-"""Images, text and bandits. Outside this package, nothing asks which of them it is handling."""
+"""Images, text and arrays. Outside this package, nothing asks which of them it is handling."""
 
 from fewshot.backbones.base import Backbone
 from fewshot.data.base import Dataset
-from fewshot.modalities.bandits import Arms
+from fewshot.modalities.arrays import Arrays
 from fewshot.modalities.base import Modality
 from fewshot.modalities.images import Images
 from fewshot.modalities.reader import ColumnNames
 from fewshot.modalities.text import Text
 
-_BY_NAME: dict[str, type[Modality]] = {"images": Images, "text": Text, "bandits": Arms}
+_BY_NAME: dict[str, type[Modality]] = {"images": Images, "text": Text, "arrays": Arrays}
 
 
 def modality_of(part: Dataset | type[Backbone]) -> type[Modality]:

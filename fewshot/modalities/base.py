@@ -10,9 +10,11 @@ from torch import Tensor
 from fewshot.backbones.base import Backbone
 from fewshot.config.schema import Settings
 from fewshot.data.base import Data, Dataset
-from fewshot.data.batching import Batching
+from fewshot.data.batching import Batching, FixedShape
 from fewshot.data.dataset import ImageData
 from fewshot.data.loader import Loader
+from fewshot.errors import UsageError
+from fewshot.methods.traits import Traits
 from fewshot.modalities.reader import ColumnNames, Reader
 from fewshot.notes import Note
 from fewshot.runs.data_record import DataRecord
@@ -24,8 +26,8 @@ class Modality(ABC):
     name: ClassVar[str]
     noun: ClassVar[str]  # for one example
     an_example: ClassVar[str]
-    # What to say where such a backbone meets other data.
-    cure_for_other_data: ClassVar[str]
+    hint_for_backbone: ClassVar[str]  # where such data meets another backbone
+    stores_features: ClassVar[bool] = True  # whether a frozen backbone's can be told from the inputs, and so be kept
     # The data set of a user's own files, whose recipes `predict` uses where there is no run.
     own_dataset: ClassVar[str]
 
@@ -47,8 +49,8 @@ class Modality(ABC):
         return []
 
     @staticmethod
-    @abstractmethod
-    def is_described_in(record: DataRecord) -> bool: ...
+    def is_described_in(record: DataRecord) -> bool:
+        return True
 
     @staticmethod
     @abstractmethod
@@ -56,14 +58,14 @@ class Modality(ABC):
         """The first argument of a backbone's constructor."""
 
     @staticmethod
-    @abstractmethod
     def require_transfer(what: str) -> None:
         """Refuse `what`, unless `load_domains` is supported."""
+        raise UsageError(f"{what} is for images. For other data, see `fewshot eval run=RUN dataset=NAME`.")
 
     @property
-    @abstractmethod
     def record_fields(self) -> dict[str, Any]:
         """The fields of a `DataRecord` that say how an example becomes an input."""
+        return {}
 
     @property
     @abstractmethod
@@ -74,26 +76,23 @@ class Modality(ABC):
     def trial_inputs(self) -> Tensor:
         """Two, by which the size of the features is measured."""
 
-    @abstractmethod
-    def trial_failure(self, backbone_name: str, error: Exception) -> str: ...
+    def trial_failure(self, backbone_name: str, error: Exception) -> str:
+        return f"backbone={backbone_name} cannot take inputs of shape {list(self.input_shape)}: {error}"
 
     @abstractmethod
     def load(self, dataset: Dataset, settings: Settings) -> Data: ...
 
     def load_domains(
-        self, target: Dataset, source: Dataset | None, settings: Settings, source_has_own_inputs: bool, pooled: bool
+        self, target: Dataset, source: Dataset | None, settings: Settings, traits: Traits, pooled: bool
     ) -> tuple[ImageData, ImageData | None]:
-        """With `source_has_own_inputs`, the method can read the source's examples as they are.
-
-        No split is drawn for the source. With `pooled`, neither data set keeps even a split that it brings.
-        """
+        """No split is drawn for the source. With `pooled`, neither data set keeps even a split that it brings."""
         raise NotImplementedError
 
     @abstractmethod
     def loader(self, data: Data, device: torch.device) -> Loader: ...
 
-    @abstractmethod
-    def batching(self, device: torch.device) -> Batching: ...
+    def batching(self, device: torch.device) -> Batching:
+        return FixedShape(self.input_shape, device)
 
     @abstractmethod
     def reader(self, device: torch.device) -> Reader: ...
@@ -101,7 +100,7 @@ class Modality(ABC):
     @abstractmethod
     def unused_keys(self) -> dict[str, str]: ...
 
-    def unused_source_keys(self, source: Dataset, source_has_own_inputs: bool) -> dict[str, str]:
+    def unused_source_keys(self, source: Dataset, traits: Traits) -> dict[str, str]:
         return {}
 
     def viewer(self, device: torch.device) -> Callable[[Tensor], Tensor] | None:

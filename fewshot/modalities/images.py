@@ -19,7 +19,6 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import user_path
 from fewshot.config.schema import Settings
 from fewshot.data.base import Data, Dataset
-from fewshot.data.batching import Batching, FixedShape
 from fewshot.data.dataset import ImageData, ImageDataset, load
 from fewshot.data.decode import IMAGE_SUFFIXES, Pixels, decode_all
 from fewshot.data.given import pictures_of, support_pictures
@@ -31,6 +30,7 @@ from fewshot.data.table.base import Table
 from fewshot.data.tones import Tones, note_on_lost
 from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
+from fewshot.methods.traits import Traits
 from fewshot.modalities.base import Modality
 from fewshot.modalities.reader import INPUT, ColumnNames, Interface, Reader
 from fewshot.runs.data_record import DataRecord
@@ -41,7 +41,7 @@ _BACKBONES = dict.fromkeys(image_text.KINDS, "image_text") | dict.fromkeys(vit.K
 
 class Images(Modality):
     name, noun, an_example = "images", "image", "an image"
-    cure_for_other_data = "For text, use backbone=transformer."
+    hint_for_backbone = "For text, name text data, such as dataset=text_table. For images, try backbone=conv4."
     own_dataset = "folder"
 
     def __init__(self, backbone: Backbone, dataset: Dataset, earlier: DataRecord | None) -> None:
@@ -126,17 +126,15 @@ class Images(Modality):
         )
 
     def trial_failure(self, backbone_name: str, error: Exception) -> str:
-        return (
-            f"backbone={backbone_name} cannot take inputs of shape {list(self.input_shape)}: {error}\n"
-            f"Raise {'backbone' if self._is_the_backbones else 'dataset'}.image_size, or choose another backbone."
-        )
+        key = "backbone" if self._is_the_backbones else "dataset"
+        return f"{super().trial_failure(backbone_name, error)}\nRaise {key}.image_size, or choose another backbone."
 
     def load(self, dataset: Dataset, settings: Settings) -> ImageData:
         assert isinstance(dataset, ImageDataset)
         return load(dataset, self.preprocessing, settings.data_dir, settings.cache_dir)
 
     def load_domains(
-        self, target: Dataset, source: Dataset | None, settings: Settings, source_has_own_inputs: bool, pooled: bool
+        self, target: Dataset, source: Dataset | None, settings: Settings, traits: Traits, pooled: bool
     ) -> tuple[ImageData, ImageData | None]:
         target = target.undivided(even_if_given=True) if pooled else target
         if source is None:
@@ -146,7 +144,7 @@ class Images(Modality):
         preprocessing = self.preprocessing  # one network reads both, so the source is made to look like the target
         if self._is_the_backbones:
             preprocessing = preprocessing.of_images_at(source.image_size)
-        elif source_has_own_inputs:
+        elif traits.from_target == "examples":  # given both, the method can bring them to one shape itself
             preprocessing = source.preprocessing()
         try:
             whole = source.undivided(even_if_given=pooled).apart_from(target)
@@ -157,9 +155,6 @@ class Images(Modality):
     def loader(self, data: Data, device: torch.device) -> Loader:
         assert isinstance(data, ImageData)
         return ImageLoader(data, device)
-
-    def batching(self, device: torch.device) -> Batching:
-        return FixedShape(self.input_shape, device)
 
     def reader(self, device: torch.device) -> Reader:
         return ImageReader(self.preprocessing, device)
@@ -175,10 +170,10 @@ class Images(Modality):
             return dict.fromkeys(["dataset.image_size", *keys], "the run's own preprocessing is kept")
         return {}
 
-    def unused_source_keys(self, source: Dataset, source_has_own_inputs: bool) -> dict[str, str]:
+    def unused_source_keys(self, source: Dataset, traits: Traits) -> dict[str, str]:
         options = list(source.preprocessing_options)
         if not self._is_the_backbones:
-            options = [] if source_has_own_inputs else [*options, "image_size"]
+            options = [] if traits.from_target == "examples" else [*options, "image_size"]
         return {f"source.{name}": "the source's images get the target's preprocessing" for name in options}
 
     def viewer(self, device: torch.device) -> Callable[[Tensor], Tensor]:

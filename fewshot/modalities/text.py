@@ -40,7 +40,7 @@ _MOST_COUNTED, _SAMPLED = 50_000, 5000  # a corpus may have millions of sentence
 
 class Text(Modality):
     name, noun, an_example = "text", "sentence", "a sentence"
-    cure_for_other_data = "Name text data, such as dataset=text_table."
+    hint_for_backbone = "For text, use backbone=transformer."
     own_dataset = "text_table"
 
     def __init__(self, backbone: Backbone, dataset: Dataset, earlier: DataRecord | None) -> None:
@@ -62,10 +62,6 @@ class Text(Modality):
     @staticmethod
     def backbone_argument(dataset: Dataset, earlier: DataRecord | None) -> EncoderRecord | None:
         return earlier.encoder if earlier else None
-
-    @staticmethod
-    def require_transfer(what: str) -> None:
-        raise UsageError(f"{what} is for images. For text, see dataset=hybrid, or `fewshot eval run=RUN dataset=NAME`.")
 
     @property
     def record_fields(self) -> dict[str, Any]:

@@ -1,44 +1,38 @@
-"""How a run is judged. Outside this package, nothing asks what tells a method its classes."""
+"""How a run is judged. A file here that defines a `Protocol` is all that a built-in one needs."""
 
+import inspect
+import pkgutil
+from functools import cache
+from importlib import import_module
+
+from fewshot.config.component import own_class
 from fewshot.data.base import Dataset
-from fewshot.errors import UsageError
-from fewshot.methods.base import Method, Optimiser
-from fewshot.protocols.bandits import Playing
+from fewshot.errors import UsageError, did_you_mean
+from fewshot.methods.base import Method
 from fewshot.protocols.base import Protocol
-from fewshot.protocols.clustering import Clustering
-from fewshot.protocols.described_episodes import DescribedEpisodes
-from fewshot.protocols.domain_adaptation import DomainAdaptation
-from fewshot.protocols.episodic import Episodic
-from fewshot.protocols.fixed_tasks import FixedTasks
-from fewshot.protocols.joint import Joint
-from fewshot.protocols.open_set import OpenSet
-from fewshot.protocols.optimisation import Optimisation
-from fewshot.protocols.zero_shot import CalibratedStacking, ZeroShot
 
-# The values of `eval.protocol`, for the protocol that each extends.
-_FURTHER: dict[type[Protocol], dict[str, type[Protocol]]] = {
-    Episodic: {"joint": Joint, "open_set": OpenSet, "clustering": Clustering},
-    ZeroShot: {"calibrated_stacking": CalibratedStacking},
-}
+
+@cache
+def built_in_protocols() -> list[type[Protocol]]:
+    modules = [import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)]
+    classes = (cls for module in modules for _, cls in inspect.getmembers(module, inspect.isclass))
+    return [cls for cls in dict.fromkeys(classes) if issubclass(cls, Protocol) and not inspect.isabstract(cls)]
 
 
 def protocol_for(method: type[Method], dataset: Dataset, asked: str | None = None) -> type[Protocol]:
-    usual = _usual(method, dataset)
-    if asked and asked not in (offered := _FURTHER.get(usual, {})):
-        others = f" Choose from {', '.join(offered)}." if offered else ""
-        raise UsageError(f"eval.protocol={asked} does not extend the {usual.name} test of this method.{others}")
-    return offered[asked] if asked else usual
-
-
-def _usual(method: type[Method], dataset: Dataset) -> type[Protocol]:
-    if dataset.gives_rewards != (method.classes_from == "rewards"):
-        raise UsageError("dataset=bandits goes with method=rl2 or classic_bandit, and those go with no other.")
-    if dataset.gives_rewards:
-        return Playing
-    if method.classes_from == "training":
-        return DomainAdaptation
-    if method.classes_from == "support and vectors":
-        return DescribedEpisodes
-    if method.classes_from != "support":
-        return ZeroShot
-    return FixedTasks if dataset.task_benchmark else Optimisation if issubclass(method, Optimiser) else Episodic
+    if (targets := dataset.task.targets) not in method.traits.targets:
+        raise UsageError(
+            f"{method.__name__} needs {' or '.join(method.traits.targets)} to learn, and the targets of "
+            f"{type(dataset).__name__} are {targets}. docs/methods.md says which methods take {targets}."
+        )
+    suited = [cls for cls in built_in_protocols() if cls.suits(method, dataset)]
+    if not asked:
+        return max((cls for cls in suited if cls.is_default), key=lambda cls: len(cls.__mro__))  # the most special
+    named = {cls.name: cls for cls in built_in_protocols() if not cls.is_default}
+    if asked not in named and "." not in asked:
+        raise UsageError(f"'eval.protocol' is one of {', '.join(named)}, or module.Class.{did_you_mean(asked, named)}")
+    if not (protocol := named.get(asked) or own_class("protocol", asked, Protocol)).suits(method, dataset):
+        others = [name for name, cls in named.items() if cls in suited]
+        hint = f" Choose from {', '.join(others)}." if others else ""
+        raise UsageError(f"eval.protocol={asked} does not suit this method on this data.{hint}")
+    return protocol

@@ -79,7 +79,9 @@ def with_class_vectors(data: Data, settings: Settings, as_attributes: bool) -> D
 
 def vectors_for(names: Sequence[str], model: Model, dataset: Dataset) -> Tensor:
     """[1, classes, size], of the classes that a user names."""
-    found = class_vectors(names, model.settings, dataset, as_attributes=model.method.classes_from == "attributes")
+    found = class_vectors(
+        names, model.settings, dataset, as_attributes=model.method.traits.classes_from == "attributes"
+    )
     if absent := [name for name in names if name not in found.by_class]:
         raise UsageError(f"These classes have no vector in {found.origin}: {first_few(absent)}.")
     require_space_of_training(model, found.space)

@@ -1,6 +1,7 @@
 """No labels at all: k-means on an episode's features, scored against the classes that they came from."""
 
 import warnings
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -10,14 +11,15 @@ from torch.nn import functional as F
 
 from fewshot.data.episode import Episode
 from fewshot.data.split import Split
-from fewshot.protocols.further_test import FurtherTest
+from fewshot.metrics import NMI
+from fewshot.protocols.on_features import OnFeatures
 
 _RESTARTS = 3
 
 
-class Clustering(FurtherTest):
+class Clustering(OnFeatures):
     name = "clustering"
-    measures = ("clustering NMI",)
+    measures: ClassVar = {NMI.name: NMI}
 
     def measure(self, episode: Episode, labels: Tensor, numbers: range, split: Split) -> Tensor:
         points = F.normalize(torch.cat([episode.support, episode.query], 1).flatten(2), dim=-1).cpu().double().numpy()

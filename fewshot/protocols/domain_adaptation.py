@@ -3,7 +3,8 @@
 Both domains have the same classes, and there are no episodes. An interval or a paired gap counts each image.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -18,11 +19,9 @@ from fewshot.errors import UsageError, first_few
 from fewshot.methods.base import Method
 from fewshot.modalities.base import Modality
 from fewshot.model import Model
-from fewshot.protocols.base import Protocol, has_own_source_inputs, without_support
+from fewshot.protocols.base import Protocol, without_class_vectors, without_support
 from fewshot.runs.csv_files import Point, write_csv
-from fewshot.runs.data_record import Seen
 from fewshot.runs.layout import FEATURES
-from fewshot.runs.results import ProtocolRecord
 from fewshot.runs.run import Run
 
 _MOST_POINTS_OF_EACH = 500
@@ -38,22 +37,25 @@ _OF_EPISODES = (
 
 
 class DomainAdaptation(Protocol):
-    name = "domain_adaptation"
+    name, selects_on = "domain_adaptation", "source"  # the target's labels choose nothing
+    is_default = knows_its_classes = is_transfer = True
     has_support = False
-    knows_its_classes = True
-    is_transfer = True
+
+    @classmethod
+    def suits(cls, method: type[Method], dataset: Dataset) -> bool:
+        return method.traits.classes_from == "training"
 
     @classmethod
     def load_data(
         cls, settings: Settings, method: type[Method], modality: Modality, dataset: Dataset, source: Dataset | None
     ) -> Data:
-        target, of_source = modality.load_domains(dataset, source, settings, has_own_source_inputs(method), pooled=True)
-        return transfer.by_image(of_source, target, with_unlabelled=method.from_target == "unlabelled")
+        target, of_source = modality.load_domains(dataset, source, settings, method.traits, pooled=True)
+        return transfer.by_image(of_source, target, with_unlabelled=method.traits.from_target == "unlabelled")
 
     @classmethod
     def unused_keys(cls, settings: Settings) -> dict[str, str]:
         of_episodes = dict.fromkeys(_OF_EPISODES, "the method is tested on all test images, and not on episodes")
-        return of_episodes | super().unused_keys(settings) | without_support(settings)
+        return of_episodes | without_class_vectors(settings) | without_support(settings)
 
     @classmethod
     def classes_without_support(cls, model: Model, dataset: Dataset, given: object) -> tuple[list[str], None]:
@@ -63,34 +65,28 @@ class DomainAdaptation(Protocol):
         assert model.earlier
         return model.earlier.record.labelled_classes, None
 
-    @property
-    def record(self) -> ProtocolRecord:
-        return ProtocolRecord(self.name, selects_on="source")  # the target's labels choose nothing
-
-    def validator(self) -> Callable[[], float]:
-        split = self.data.splits.get("source_val", self.split("val"))
-        return lambda: self.score(split).accuracy
-
-    def tester(self) -> Callable[[], Sequence[Score]]:
-        name, splits = self.settings.eval.split, self.data.splits
-        tested = self.split(name)
+    def check(self, split: str) -> None:
+        tested = self.split(split)
         if self.model.checkpoint and (others := sorted(set(tested.classes) - set(self._known_classes))):
             raise UsageError(f"The run names only the classes that it was trained on, and not {first_few(others)}.")
-        return lambda: [self.score(splits[each]) for each in (name, f"source_{name}") if each in splits]
 
-    def score(self, split: Split) -> Score:
+    def scores(self, split: str, count: int) -> list[Score]:
+        return [self._score(self.data.splits[name]) for name in (split, f"source_{split}") if name in self.data.splits]
+
+    def validation_scores(self) -> list[Score]:
+        return [self._score(self.data.splits.get("source_val", self.split("val")))]
+
+    def test_episodes(self) -> NoReturn:
+        raise UsageError(f"method={self.settings.choices.method} is not tested on episodes.")
+
+    def details(self, scores: Sequence[Score], run: Run, is_training: bool) -> dict[str, Any]:
+        if points := self._points():
+            ranks.on_first(lambda: write_csv(run.folder / FEATURES, Point._fields, points, self.settings.overwrite))
+        return {}
+
+    def _score(self, split: Split) -> Score:
         domain = "source" if self.data.is_of_source(split) else "target"
         return embed_split(self.method, self.loader, split).score(self.settings.eval.split, domain, self._known_classes)
-
-    def write_details(self, scores: Sequence[Score], run: Run) -> None:
-        points = self._points()
-        super().write_details(scores, run)
-        if points:
-            ranks.on_first(lambda: write_csv(run.folder / FEATURES, Point._fields, points, self.settings.overwrite))
-
-    def must_be_new(self, tested: Split) -> Seen:
-        """It is meant to know the classes, but not the images."""
-        return Seen(images=(self.leakage.seen_in_other_data or Seen()).images)
 
     @property
     def _known_classes(self) -> Sequence[str]:

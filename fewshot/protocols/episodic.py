@@ -1,6 +1,6 @@
 """N-way K-shot classification: train on base classes, then select and test on random episodes of novel ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from statistics import fmean
 from typing import Any
@@ -13,21 +13,21 @@ from fewshot import ranks
 from fewshot.config.schema import Settings
 from fewshot.data.episode import Episode
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
+from fewshot.engine.class_scores import EpisodeScore
 from fewshot.engine.episode_specs import spec_of
 from fewshot.engine.evaluator import evaluate, score, solver_for
-from fewshot.engine.scores import EpisodeScore, Score
-from fewshot.engine.streams import accuracies_by_appearance
-from fewshot.engine.transduction import QUERIES_TO_PROBE
+from fewshot.engine.scores import Score
+from fewshot.engine.streams import rows_by_appearance
 from fewshot.errors import UsageError
 from fewshot.logs import log
 from fewshot.methods.base import StreamMethod
 from fewshot.notes import Note
-from fewshot.protocols.base import Protocol, SpecKeys
+from fewshot.protocols.base import Protocol, without_class_vectors
 from fewshot.protocols.episode_files import read_episodes, write_episodes
+from fewshot.protocols.requirements import SpecKeys, require_fit, require_fitting_way
 from fewshot.runs.layout import MISTAKES
 from fewshot.runs.overwriting import publishing
 from fewshot.runs.run import Run
-from fewshot.stats import ci95
 
 _CURVE_STEPS = (0, 1, 2, 3, 5, 10, 20, 50, 100)
 _CURVE_EPISODES = 100
@@ -36,14 +36,11 @@ _MISTAKES_SHOWN = 12
 
 
 class Episodic(Protocol):
-    name = "episodic"
-
-    def validator(self) -> Callable[[], float]:
-        return partial(self._validate, self.validation_specs)
+    name, is_default = "episodic", True
 
     @classmethod
     def unused_keys(cls, settings: Settings) -> dict[str, str]:
-        unused = super().unused_keys(settings)
+        unused = without_class_vectors(settings)
         if "dirichlet" not in (settings.episode.sampler, settings.test_sampler):
             unused["episode.concentration"] = "no sampler is dirichlet"
         if not settings.episode.unlabelled:
@@ -56,13 +53,22 @@ class Episodic(Protocol):
             return unused | dict.fromkeys(of_the_grid, "Meta-Dataset's episodes have random ways and shots")
         return unused
 
-    def tester(self) -> Callable[[], Sequence[Score]]:
-        return partial(self.test, self.tested_specs)
+    def check(self, split: str) -> None:
+        _ = self.tested_specs
 
-    def probe_episode(self) -> Episode:
-        split, spec = self.split(self.settings.eval.split), self.tested_specs[0]
-        draw = draw_episodes(split, spec, self.settings.eval.seed, range(1))
-        return self.loader.episode(split, draw.with_first_queries(QUERIES_TO_PROBE))[0]
+    def check_validation(self) -> None:
+        _ = self.validation_specs
+
+    def scores(self, split: str, count: int) -> Iterable[Score]:
+        answers_of = count if self.settings.eval.per_query else _EPISODES_TO_PICTURE
+        return self._evaluated(split, self.tested_specs, count, answers_of)
+
+    def validation_scores(self) -> Iterable[Score]:
+        return self._evaluated("val", self.validation_specs, self.settings.train.val_episodes)
+
+    @property
+    def spec(self) -> EpisodeSpec:
+        return self.tested_specs[0]
 
     def export(self) -> None:
         asked, split = self.settings.eval, self.split(self.settings.eval.split)
@@ -76,7 +82,7 @@ class Episodic(Protocol):
             return self.test_specs()
         specs = read_episodes(path, self.data, self.split(self.settings.eval.split))
         for way in {draw.way for spec in specs for draw in spec.draws}:
-            self.require_fitting_way(way, "eval.episodes_from")
+            require_fitting_way(self.model, way, "eval.episodes_from")
         return specs
 
     def notes(self) -> list[Note]:
@@ -92,7 +98,7 @@ class Episodic(Protocol):
         episode = self.settings.episode
         spec = spec_of(episode.sampler, episode.way, episode.shot, episode.query, episode)
         way = "episode.way, or keep the last step unvalidated with train.val_every=0"
-        self.require_fit(self.split("val"), spec, SpecKeys(way=way))
+        require_fit(self.model, self.data, self.split("val"), spec, SpecKeys(way=way))
         return [spec]
 
     def test_specs(self) -> Sequence[EpisodeSpec]:
@@ -110,20 +116,13 @@ class Episodic(Protocol):
             for shot in sorted({*shots, *usual_shots}):
                 spec = spec_of(self.settings.test_sampler, way, shot, asked.query or episode.query, episode)
                 try:
-                    self.require_fit(split, spec, keys)
+                    require_fit(self.model, self.data, split, spec, keys)
                     specs.append(spec)
                 except UsageError as misfit:
                     if way in ways and shot in shots:
                         raise
                     log.info("Leaving out %s: %s", spec, str(misfit).partition(". ")[0])
         return list(dict.fromkeys(specs))
-
-    def test(self, specs: Sequence[EpisodeSpec]) -> Sequence[Score]:
-        asked, split = self.settings.eval, self.split(self.settings.eval.split)
-        answers_of = asked.episodes if asked.per_query else _EPISODES_TO_PICTURE
-        return evaluate(
-            self.method, self.loader, split, specs, asked.episodes, asked.seed, asked.tasks_per_chunk, answers_of
-        )
 
     def test_episodes(self) -> Iterator[tuple[Episode, Tensor]]:
         asked, split = self.settings.eval, self.split(self.settings.eval.split)
@@ -133,56 +132,39 @@ class Episodic(Protocol):
             for number in range(spec.available(asked.episodes))
         )
 
-    def adaptation_curve(self) -> list[dict[str, float]]:
-        method, asked, curve = self.method, self.settings.eval, []
-        if not self.validates or not (all_steps := method.test_steps):
+    def details(self, scores: Sequence[Score], run: Run, is_training: bool) -> dict[str, Any]:
+        asked, details = self.settings.eval, {"adaptation": self._adaptation_curve()} if is_training else {}
+        ranks.on_first(lambda: self._picture_mistakes(scores[0], run))
+        if isinstance(self.method, StreamMethod) and not self.data.fixed_tasks:
+            streams = self.split(asked.split), self.spec.way or self.settings.episode.way, asked.episodes, asked.seed
+            details["appearances"] = rows_by_appearance(self.method, self.loader, *streams)
+        return details
+
+    def _evaluated(self, split: str, specs: Sequence[EpisodeSpec], count: int, answers_of: int = 0) -> list[Score]:
+        asked, own = self.settings.eval, self.split(split)
+        return evaluate(self.method, self.loader, own, specs, count, asked.seed, asked.tasks_per_chunk, answers_of)
+
+    def _adaptation_curve(self) -> list[dict[str, Any]]:
+        """The validation score after some of the gradient steps that the method takes on a task."""
+        method, train, asked, curve = self.method, self.settings.train, self.settings.eval, []
+        if not (train.val_every and "val" in self.data.splits and (all_steps := method.test_steps)):
             return []
-        solver = solver_for(method, self.loader, self.split("val"))
-        episodes = min(self.settings.train.val_episodes, _CURVE_EPISODES)
+        solver, count = solver_for(method, self.loader, self.split("val")), min(train.val_episodes, _CURVE_EPISODES)
         for steps in [*(steps for steps in _CURVE_STEPS if steps < all_steps), all_steps]:
-            method.test_steps = steps
-            scores = (
-                score(solver, spec, episodes, asked.seed, asked.tasks_per_chunk) for spec in self.validation_specs
-            )
-            curve.append({"steps": steps, "accuracy": fmean(each.accuracy for each in scores)})
+            with method.taking_steps(steps):
+                scores = [
+                    score(solver, spec, count, asked.seed, asked.tasks_per_chunk)[0] for spec in self.validation_specs
+                ]
+            metric, value = scores[0].metric, fmean(each.value for each in scores)
+            curve.append({"steps": steps, "metric": metric.name, **metric.entries(value)})
         return curve
 
-    def results(self, scores: Sequence[Score]) -> dict[str, Any]:
-        return super().results(scores) | self.along_streams(
-            int(scores[0].condition["way"]) or self.settings.episode.way
-        )
-
-    def along_streams(self, way: int) -> dict[str, Any]:
-        """For a method that learns from one example after another: its accuracy at each appearance of a class."""
-        if not isinstance(self.method, StreamMethod):
-            return {}
-        asked, split = self.settings.eval, self.split(self.settings.eval.split)
-        found = accuracies_by_appearance(self.method, self.loader, split, way, asked.episodes, asked.seed)
-        rows = [
-            {"split": split.name, "way": way, "appearance": number, "streams": len(accuracies)}
-            | {"accuracy": float(accuracies.mean()), "ci95": ci95(accuracies)}
-            for number, accuracies in found.items()
-            if len(accuracies) > 1
-        ]
-        return {"appearances": rows}
-
-    def write_details(self, scores: Sequence[Score], run: Run) -> None:
-        super().write_details(scores, run)
-        ranks.on_first(lambda: self._picture_mistakes(scores[0], run))
-
     def _picture_mistakes(self, main: Score, run: Run) -> None:
-        assert isinstance(main, EpisodeScore)
-        if (view := self.model.modality.viewer(self.model.device)) and (mistakes := _worst_mistakes(main)).size:
+        view = self.model.modality.viewer(self.model.device)
+        if view and isinstance(main, EpisodeScore) and (mistakes := _worst_mistakes(main)).size:
             pixels = view(self.inputs.inputs(main.split, mistakes.ravel()))
             with publishing(run.folder / MISTAKES, self.settings.overwrite) as partial_file:
                 save_image(pixels, partial_file, format="png", nrow=mistakes.shape[1], pad_value=0.5)
-
-    def _validate(self, specs: Sequence[EpisodeSpec]) -> float:
-        asked, episodes = self.settings.eval, self.settings.train.val_episodes
-        scores = evaluate(
-            self.method, self.loader, self.split("val"), specs, episodes, asked.seed, asked.tasks_per_chunk
-        )
-        return fmean(each.accuracy for each in scores)
 
 
 def _worst_mistakes(scored: EpisodeScore) -> np.ndarray:

@@ -1,21 +1,26 @@
 """A benchmark that prescribes its tasks, each with a few support sets and one test set, as LEOPARD's does."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from fewshot.config.schema import Settings
+from fewshot.data.base import Dataset
 from fewshot.data.sampling import FixedTask
 from fewshot.engine.scores import Score
 from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
+from fewshot.methods.base import Method
 from fewshot.protocols.episodic import Episodic
 from fewshot.runs.data_record import Seen
-from fewshot.runs.results import ProtocolRecord
 
 
 class FixedTasks(Episodic):
     name = "fixed_tasks"
+
+    @classmethod
+    def suits(cls, method: type[Method], dataset: Dataset) -> bool:
+        return super().suits(method, dataset) and bool(dataset.task_benchmark)
 
     @classmethod
     def unused_keys(cls, settings: Settings) -> dict[str, str]:
@@ -23,9 +28,9 @@ class FixedTasks(Episodic):
         keys = ("eval.ways", "eval.query", "eval.tasks_per_chunk", "eval.sampler", "eval.export", "eval.episodes_from")
         return super().unused_keys(settings) | dict.fromkeys(keys, reason)
 
-    @property
-    def record(self) -> ProtocolRecord:
-        return ProtocolRecord(self.name, task_benchmark=self.data.dataset.task_benchmark)
+    def scores(self, split: str, count: int) -> list[Score]:
+        scores = super().scores(split, count)
+        return [replace(each, more={**each.more, "sd": float(each.values.std(ddof=1))}) for each in scores]
 
     @cached_property
     def validation_specs(self) -> Sequence[FixedTask]:
@@ -46,15 +51,9 @@ class FixedTasks(Episodic):
             raise UsageError(f"The task {name} has no draws of {shot} shots. Choose eval.shots from {offered}.")
         return [task for task in tasks if task.shot in (asked.shots or self.data.dataset.usual_shots)] or tasks
 
-    def row(self, score: Score) -> dict[str, Any]:
-        return score.row() | {"sd": float(score.accuracies.std(ddof=1))}
-
-    def along_streams(self, way: int) -> dict[str, Any]:
-        return {}
-
     def _fitting_tasks(self, split: str) -> list[FixedTask]:
         """Those that the method can do."""
-        names, way = self.settings.choices, self.method.fixed_way
+        names, way = self.settings.choices, self.method.traits.fixed_way
         if not (tasks := self.data.fixed_tasks.get(split)):
             raise UsageError(f"dataset={names.dataset} has no {split} tasks with training draws to test on.")
         if others := sorted({task.task for task in tasks if way not in (None, task.way)}):

@@ -3,9 +3,10 @@
 An episode gains as many queries of the base classes as it has of its own. They are images that training never saw.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -18,29 +19,26 @@ from fewshot.data.split import Split
 from fewshot.engine.scores import Score
 from fewshot.engine.whole_set import embed_examples
 from fewshot.errors import UsageError
-from fewshot.protocols.further_test import FurtherTest
+from fewshot.metrics import ACCURACY
+from fewshot.protocols.on_features import OnFeatures
 
 _FOR_MEANS = 100
 
 
-class Joint(FurtherTest):
+class Joint(OnFeatures):
     name = "joint"
-    measures = ("base", "base and novel")
-    are_accuracies = selects = True
+    measures: ClassVar = {"base": ACCURACY, "base and novel": ACCURACY}
+    selects_on = "base and novel"
 
-    def tester(self) -> Callable[[], Sequence[Score]]:
-        if self.leakage.held_out < 3 or self.method.fixed_way or self.settings.eval.split == "train":
+    def check(self, split: str) -> None:
+        if self.leakage.held_out < 3 or self.method.traits.fixed_way or split == "train":
             raise UsageError(
                 "eval.protocol=joint needs a method of any way, novel classes to test on, and examples of the "
                 "base classes that no stage of training has seen. Train each stage with train.held_out=30."
             )
-        return super().tester()
+        super().check(split)
 
-    @property
-    def further_identity(self) -> object:
-        return self.split("train").content_fingerprint, self.leakage.held_out
-
-    def scores(self, split: Split, specs: Sequence[EpisodeSpec], episodes: int) -> list[Score]:
+    def measured(self, split: Split, specs: Sequence[EpisodeSpec], count: int, *also: object) -> Iterator[Score]:
         """A third of the held-out examples serves validation, and the rest the test."""
         train, held_out = self.split("train"), self.leakage.held_out
         place, third = np.arange(len(train)) - train.starts[train.labels], held_out // 3
@@ -51,7 +49,7 @@ class Joint(FurtherTest):
         )
         means = torch.stack([own.mean(0) for own in others.split(np.bincount(train.labels[for_means]).tolist())])
         self._base.update(queries=queries, labels=self.loader.tensor(train.labels[asked]), means=means)
-        return super().scores(split, specs, episodes)
+        return super().measured(split, specs, count, train.content_fingerprint, held_out)
 
     def measure(self, episode: Episode, labels: Tensor, numbers: range, split: Split) -> Tensor:
         keys, count = subkeys(key_for("base queries", self.settings.eval.seed), numbers), len(self._base["labels"])

@@ -19,6 +19,19 @@ from fewshot.runs.data_record import DataRecord, Seen
 class Leakage:
     model: Model
     data: Data
+    is_transfer: bool  # see `Protocol`
+    knows_its_classes: bool
+
+    def notes(self) -> list[Note]:
+        """What a reader of the results should know about the data, and about what the weights have seen."""
+        tested = self.data.splits[self.model.settings.eval.split]
+        return [
+            *(Note("data", caveat) for caveat in self.data.caveats),
+            *self.model.modality.notes_on(self.data),
+            *self._notes_on_weights(tested),
+            *self._notes_on_transfer(),
+            *self._notes_on_overlap(tested),
+        ]
 
     @cached_property
     def is_other_domain(self) -> bool:
@@ -48,7 +61,7 @@ class Leakage:
         """How many of each base class's first examples no weights have trained on."""
         model, train = self.model, self.data.splits.get("train")
         counts = [int(train.sizes.min()) // 2 if train else 0]
-        if not model.checkpoint and model.settings.train.steps and model.method.trains_on != "nothing":
+        if not model.checkpoint and model.settings.train.steps and model.method.traits.trains_on != "nothing":
             counts.append(model.settings.train.held_out)
         if model.earlier and not self.is_other_domain:
             counts.append(model.earlier.held_out * (model.earlier.data_fingerprint == self.data.fingerprint))
@@ -71,7 +84,7 @@ class Leakage:
             met_earlier=self.seen_in_other_data,
         )
 
-    def notes_on_weights(self, tested: Split) -> Iterator[Note]:
+    def _notes_on_weights(self, tested: Split) -> Iterator[Note]:
         backbone, earlier, noun = self.model.method.backbone, self.model.earlier, self.model.modality.noun
         if backbone.pretrained and backbone.saw_imagenet and any(map(IMAGENET_CLASS.match, tested.classes)):
             yield Note(
@@ -91,14 +104,13 @@ class Leakage:
         if earlier and self.is_other_domain:
             yield Note("cross_domain", f"Cross-domain: the weights come from a run on other data ({earlier.dataset}).")
 
-    def notes_on_transfer(self, is_meant_for_a_source: bool) -> Iterator[Note]:
+    def _notes_on_transfer(self) -> Iterator[Note]:
         settings, method, earlier = self.model.settings, self.model.method, self.model.earlier
         if source := settings.source_name or (earlier and earlier.source):
             yield Note("transfer", f"Transfer from {source}.")
-        elif is_meant_for_a_source and not self.is_other_domain:
+        elif (self.is_transfer or method.traits.from_target) and not self.is_other_domain:
             yield Note("transfer", "With no source=, the weights were trained on labelled images of the target alone.")
-        adapts_its_head = getattr(method, "base_examples", 0)
-        if method.from_target == "unlabelled" and method.backbone.is_frozen and not adapts_its_head:
+        if method.traits.from_target == "unlabelled" and method.backbone.is_frozen and not method.traits.base_examples:
             yield Note("not_adapted", "Warning: the backbone is frozen, so nothing has adapted to the target.")
         original = self.data.dataset.made_from
         trained_on = {earlier.dataset, earlier.source} - {None} if earlier else set()
@@ -108,7 +120,12 @@ class Leakage:
                 f"Warning: the test images are made from those of {original}, which the weights were trained on.",
             )
 
-    def notes_on_overlap(self, tested: Split, seen: Seen) -> Iterator[Note]:
+    def _notes_on_overlap(self, tested: Split) -> Iterator[Note]:
+        seen, source = self.seen_in_other_data or Seen(), self.data.splits.get("train")
+        if self.knows_its_classes:  # but not the images
+            seen = Seen(images=seen.images)
+        elif self.model.settings.source and tested.name != "train" and source:
+            seen |= Seen.of(source.upright_classes, self.data.ids(source))
         if not seen.images:
             return
         by_example = set(tested.labels[np.isin(self.data.ids(tested), seen.image_ids)].tolist())

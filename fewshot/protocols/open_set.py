@@ -1,6 +1,7 @@
 """Episodes in which half of the queries are of no class: does a low best score give them away?"""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -8,13 +9,14 @@ from torch import Tensor
 from fewshot.data.episode import Episode
 from fewshot.data.sampling import EpisodeSpec
 from fewshot.data.split import Split
-from fewshot.protocols.further_test import FurtherTest
+from fewshot.metrics import AUROC
+from fewshot.protocols.on_features import OnFeatures
 from fewshot.stats import auroc
 
 
-class OpenSet(FurtherTest):
+class OpenSet(OnFeatures):
     name = "open_set"
-    measures = ("open-set AUROC",)
+    measures: ClassVar = {AUROC.name: AUROC}
 
     def drawn_spec(self, spec: EpisodeSpec) -> EpisodeSpec:
         return replace(spec, way=2 * spec.way)

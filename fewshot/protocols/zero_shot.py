@@ -3,15 +3,12 @@
 In those, an interval or a paired gap counts each class in place of each episode.
 """
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from fewshot.config.schema import Settings
 from fewshot.data.base import Data, Dataset
-from fewshot.data.sampling import EpisodeSpec
 from fewshot.data.split import Split
 from fewshot.engine.scores import Score
 from fewshot.engine.whole_set import Embedded, embed_split
@@ -33,6 +30,10 @@ class ZeroShot(DescribedEpisodes):
     has_support = False
 
     @classmethod
+    def suits(cls, method: type[Method], dataset: Dataset) -> bool:
+        return method.traits.classes_from in ("vectors", "attributes")
+
+    @classmethod
     def load_data(
         cls, settings: Settings, method: type[Method], modality: Modality, dataset: Dataset, source: Dataset | None
     ) -> Data:
@@ -51,9 +52,8 @@ class ZeroShot(DescribedEpisodes):
         names = given_class_names(given, model.settings.choices.method)
         return names, cls.class_vectors(model, dataset, names)
 
-    def test(self, specs: Sequence[EpisodeSpec]) -> Sequence[Score]:
-        name, scores = self.settings.eval.split, super().test(specs)
-        return scores if name == "train" else [*scores, *self._whole_set_scores(name)]
+    def scores(self, split: str, count: int) -> list[Score]:
+        return [*super().scores(split, count), *([] if split == "train" else self._whole_set_scores(split))]
 
     def _whole_set_scores(self, name: str) -> list[Score]:
         unseen = self.split(name)
@@ -81,7 +81,8 @@ class ZeroShot(DescribedEpisodes):
                 "task": f"{kind} harmonic mean",
                 "query": len(seen.split) + len(unseen.split),
             },
-            accuracies=harmonic_mean_by_member(of_seen.accuracies, of_unseen.accuracies),
+            metric=of_seen.metric,
+            values=harmonic_mean_by_member(of_seen.values, of_unseen.values),
             episodes_id=fingerprint([of_seen.episodes_id, of_unseen.episodes_id]),
         )
         return [of_seen, of_unseen, harmonic_mean]
@@ -112,9 +113,11 @@ class CalibratedStacking(ZeroShot):
     It is chosen on the validation classes and a quarter of the seen classes' held-out images. The rest are tested.
     """
 
-    def tester(self) -> Callable[[], Sequence[Score]]:
+    name, is_default = "calibrated_stacking", False
+
+    def check(self, split: str) -> None:
         self.split("val")
-        return super().tester()
+        super().check(split)
 
     def _generalised(self, name: str, seen: Embedded, unseen: Embedded) -> list[Score]:
         split = seen.split

@@ -8,6 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
+from fewshot.metrics import Metric
 from fewshot.report.pooling import Configuration, Estimate
 from fewshot.stats import half_width_of_sum
 
@@ -16,21 +17,22 @@ _MOST_FOR_ALL_PAIRS = 100  # beyond this, only the gaps to the best are listed
 
 @dataclass(frozen=True)
 class Gap:
+    metric: Metric
     size: float
     half_width: float
 
     @staticmethod
     def between(one: Estimate, other: Estimate, pairs: int = 1) -> "Gap":
         """On the same episodes. Each of a column's `pairs` gets an equal share of the 5% (Bonferroni)."""
-        parts = [_variance_of_mean(one.accuracies - other.accuracies), *_variances_from_seeds(one, other)]
-        return Gap(one.accuracy - other.accuracy, half_width_of_sum(parts, 1 - 0.05 / pairs))
+        parts = [_variance_of_mean(one.values - other.values), *_variances_from_seeds(one, other)]
+        return Gap(one.metric, one.value - other.value, half_width_of_sum(parts, 1 - 0.05 / pairs))
 
     @property
     def is_significant(self) -> bool:
         return abs(self.size) > self.half_width
 
     def __str__(self) -> str:
-        return f"{100 * self.size:+.2f} ± {100 * self.half_width:.2f}"
+        return self.metric.shown(self.size, self.half_width, sign="+")
 
 
 def _variance_of_mean(values: np.ndarray) -> tuple[float, int]:
@@ -40,7 +42,7 @@ def _variance_of_mean(values: np.ndarray) -> tuple[float, int]:
 
 def _variances_from_seeds(one: Estimate, other: Estimate) -> list[tuple[float, int]]:
     left, right = one.by_first_stage, other.by_first_stage
-    if left.keys() == right.keys() and 1 < len(left) == len(one.runs) == len(other.runs):  # that luck cancels
+    if left.keys() == right.keys() and 1 < len(left) == len(one.runs) == len(other.runs):  # its variance cancels
         return [_variance_of_mean(np.array([left[stage] - right[stage] for stage in left]))]
     several = [each.by_seed.mean(1) for each in (one, other) if len(each.runs) > 1]
     if len(several) == 1:  # the single run is taken to vary as the others do
@@ -58,10 +60,10 @@ class Comparison:
             if configuration.is_ranked:
                 by_episodes[estimate.episodes_id].append(configuration)
         groups = by_episodes.values()
-        largest = max(groups, key=lambda group: (len(group), len(estimates[group[0]].accuracies)), default=[])
+        largest = max(groups, key=lambda group: (len(group), len(estimates[group[0]].values)), default=[])
         self.estimates, self._ranked = estimates, sum(map(len, groups))
         self.paired = dict.fromkeys(largest if len(largest) > 1 else ())
-        self.best = max(self.paired, key=lambda configuration: estimates[configuration].accuracy, default=None)
+        self.best = max(self.paired, key=lambda configuration: estimates[configuration].merit, default=None)
 
     def gap(self, one: Configuration, other: Configuration | None) -> Gap | None:
         """All pairs count, even where only the gaps to the best are read, since the best is known only afterwards."""

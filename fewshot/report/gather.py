@@ -17,16 +17,17 @@ from fewshot.config.job import plain_values
 from fewshot.config.options import MOST_FOLDER_LEVELS
 from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
+from fewshot.metrics import ACCURACY, Figure, Metric, metrics_of
 from fewshot.notes import UNRANKED
 from fewshot.runs import layout
-from fewshot.runs.csv_files import Point, read_accuracies, read_points
+from fewshot.runs.csv_files import Point, read_fit, read_points, read_values
 from fewshot.runs.lineage import Lineage
 from fewshot.runs.results import ProtocolRecord
 from fewshot.runs.run import Run
 from fewshot.runs.stored_config import read_config
 from fewshot.terminal import condition_name, unusual_sampler
 
-Curve = dict[int, float]  # step -> accuracy
+Curve = dict[int, float]  # by step
 
 
 class Condition(NamedTuple):
@@ -36,18 +37,19 @@ class Condition(NamedTuple):
     way: int
     shot: int
     query: int
-    task: str = ""  # of a benchmark with fixed tasks, or a test without episodes
-    sampler: str = ""  # unless the episodes are balanced
+    task: str  # of a benchmark with fixed tasks, or a test without episodes
+    sampler: str  # unless the episodes are balanced
+    metric: Metric
 
     def __str__(self) -> str:
-        if self.task or not self.way:
+        if self.task or self.way < 2 or self.metric != ACCURACY:
             return condition_name(self._asdict())
         return f"{self.way}-way {self.shot}-shot {self.sampler}".strip()
 
 
 @dataclass(frozen=True)
-class Accuracies:
-    accuracies: np.ndarray  # one an episode
+class Values:
+    values: np.ndarray  # one an episode
     episodes_id: str
 
 
@@ -63,12 +65,14 @@ class FinishedRun:
     lineage: Lineage
     examples_seen: int | None
     notes: dict[str, str]  # each sentence with its code
-    scores: dict[Condition, Accuracies]
+    scores: dict[Condition, Values]
+    selected_by: Metric
     selected_at: float | None
     learning: Curve
     adaptation: Curve
-    hardest: list[tuple[str, float]]
+    hardest: list[tuple[str, Figure]]
     points: list[Point]
+    fit: list[tuple[str, float, float]]
     recipe: dict[str, Any]
     flags: frozenset[str]
     is_on_the_benchmark: bool
@@ -146,13 +150,13 @@ def _run_folders(roots: Sequence[Path], skipped: list[Skipped]) -> Iterator[Path
 
 def _read(folder: Path) -> FinishedRun:
     results, config = Run(folder).results, Run(folder).config
-    rows, scores, protocol = results["results"], {}, ProtocolRecord.of(results)
-    for row, accuracies in zip(rows, read_accuracies(folder, [row["episodes"] for row in rows]), strict=True):
-        if len(accuracies) < 2 or not math.isclose(accuracies.mean(), row["accuracy"], abs_tol=1e-9):
+    rows, scores, protocol, metrics = results["results"], {}, ProtocolRecord.of(results), metrics_of(results)
+    for row, values in zip(rows, read_values(folder, [row["episodes"] for row in rows]), strict=True):
+        if len(values) < 2 or not math.isclose(values.mean(), row["value"], abs_tol=1e-9):
             raise UsageError(f"{layout.EPISODES} does not give the figures of {layout.RESULTS}.")
-        shape = int(row["way"]), int(row["shot"]), int(row["query"])
-        condition = Condition(str(row["split"]), *shape, str(row.get("task", "")), unusual_sampler(row))
-        scores[condition] = Accuracies(accuracies, str(row["episodes_id"]))
+        shape = row["way"], row["shot"], row["query"]
+        condition = Condition(row["split"], *shape, row.get("task", ""), unusual_sampler(row), metrics[row["metric"]])
+        scores[condition] = Values(values, str(row["episodes_id"]))
     facts = {key: str(results[key]) for key in ("dataset", "method", "backbone")} | {
         "dataset": protocol.task_benchmark or config.settings.data_name,
         "source": config.settings.source_name or "",
@@ -169,7 +173,6 @@ def _read(folder: Path) -> FinishedRun:
         facts["code"] = lineage.own_code[:8]
     if lineage.data != facts["data"]:
         facts["trained_on"] = fingerprint(lineage.data)[:8]
-    selected_at = results["selection"]["val_accuracy"]
     return FinishedRun(
         folder,
         is_training=config.verb == "train",
@@ -181,11 +184,13 @@ def _read(folder: Path) -> FinishedRun:
         examples_seen=results.get("examples_seen"),
         notes=dict(zip(results["notes"], chain(results["note_codes"], repeat("data")), strict=False)),
         scores=scores,
-        selected_at=None if selected_at is None else float(selected_at),
-        learning={int(point["step"]): float(point["accuracy"]) for point in results.get("validations", ())},
-        adaptation={int(point["steps"]): float(point["accuracy"]) for point in results.get("adaptation", ())},
-        hardest=[(str(row["class"]), float(row["accuracy"])) for row in results["hardest_classes"]],
+        selected_by=metrics[results["selection"]["metric"]],
+        selected_at=results["selection"]["val_value"],
+        learning={point["step"]: point["value"] for point in results.get("validations", ())},
+        adaptation={point["steps"]: point["value"] for point in results.get("adaptation", ())},
+        hardest=[(row["class"], Figure(ACCURACY, row[ACCURACY.key])) for row in results["hardest_classes"]],
         points=read_points(folder),
+        fit=read_fit(folder),
         recipe=results["recipe"],
         flags=frozenset(results["flags"]),
         is_on_the_benchmark=results["data"]["benchmark"],

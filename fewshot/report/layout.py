@@ -22,7 +22,7 @@ class Layout:
     methods: dict[str, str] = field(default_factory=dict)
     datasets: dict[str, str] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
-    caption: str = "Few-shot accuracy"
+    caption: str = ""  # by default it names the metrics
     label: str = "fewshot"
 
     def chosen(self, runs: Sequence[FinishedRun]) -> Iterator[FinishedRun]:

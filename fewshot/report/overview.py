@@ -9,13 +9,10 @@ from fewshot.report.gather import Condition
 from fewshot.report.layout import Layout
 from fewshot.report.pooling import Configuration
 from fewshot.report.sections import Section, shown, varying
-from fewshot.report.tables import RECIPES_LEGEND, UNPAIRED, Bold, differences_in_training
+from fewshot.report.tables import RECIPES_LEGEND, UNPAIRED, Bold, differences_in_training, legend_of
 from fewshot.terminal import condition_name
 
-_LEGEND = (
-    "Accuracy in percent ± its 95% interval over episodes. Bold is not significantly below the best of its column and "
-    "group."
-)
+_BOLD = "Bold is not significantly worse than the best of its column and group."
 
 
 @dataclass(frozen=True)
@@ -51,8 +48,10 @@ def overviews(sections: Sequence[Section], layout: Layout) -> Iterator[Overview]
                 for condition in row.estimates.keys() & section.columns.keys():
                     cells[columns.index((section.dataset, condition))] = _cell(section, row, condition)
         heads = [(layout.dataset_name(dataset), _head(condition, columns, layout)) for dataset, condition in columns]
-        title = layout.caption + f", on the {split} classes" * (split != "test")
-        yield Overview(title, heads, groups, [_LEGEND, RECIPES_LEGEND, *_notes(own, layout)])
+        caption = layout.caption or f"Few-shot {' and '.join(dict.fromkeys(each.metric.name for _, each in columns))}"
+        title = caption + f", on the {own[0].tested_on}" * (split != "test")
+        legend = f"{legend_of(each for _, each in columns)}. {_BOLD}"
+        yield Overview(title, heads, groups, [legend, RECIPES_LEGEND, *_notes(own, layout)])
 
 
 def _order(condition: Condition, layout: Layout) -> tuple[int, str, str, Condition]:
@@ -87,7 +86,7 @@ def _recipes(line: Sequence[tuple[Section, Configuration]]) -> str:
 
 def _cell(section: Section, row: Configuration, condition: Condition) -> str:
     estimate, column = row.estimates[condition], section.columns[condition]
-    text = f"{100 * estimate.accuracy:.2f} ± {100 * estimate.ci95:.2f}" + " †" * column.is_unpaired(row)
+    text = str(estimate) + " †" * column.is_unpaired(row)
     return Bold(text) if section.is_bold(row, condition) else text
 
 
@@ -96,9 +95,10 @@ def _notes(sections: Sequence[Section], layout: Layout) -> Iterator[str]:
         each for section in sections for column in section.columns.values() for each in column.estimates.values()
     ]
     if (seeds := Counter(len(estimate.by_seed) for estimate in estimates)).keys() != {1}:
-        largest = max(estimate.seed_sd or 0 for estimate in estimates)
+        largest = max(estimates, key=lambda estimate: estimate.metric.scale * (estimate.seed_sd or 0))
         counts = f"{min(seeds)} to {max(seeds)}" if len(seeds) > 1 else min(seeds)
-        yield f"Each is the mean of {counts} seeds, whose standard deviation is at most {100 * largest:.2f}."
+        deviation = largest.metric.shown(largest.seed_sd or 0)
+        yield f"Each is the mean of {counts} seeds, whose standard deviation is at most {deviation}."
     if any(
         column.is_unpaired(row) for each in sections for column in each.columns.values() for row in column.estimates
     ):

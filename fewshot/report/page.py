@@ -39,8 +39,8 @@ def _mistakes(sections: Sequence[Section]) -> Iterator[tuple[str, str, bytes | N
     rows = [(section, row) for section in sections for row in section.rows]
     for section, row in rows[:_MOST_PICTURES]:
         run, first = next((run, s) for run in row.runs if (s := next(iter(run.scores))).split == section.split)
-        hardest = ", ".join(f"{name} ({accuracy:.0%})" for name, accuracy in run.hardest)
-        yield f"{section.title}. {section.name_of(row)}, {first}", hardest, _picture(run)
+        if hardest := ", ".join(f"{name} ({figure.value:.0%})" for name, figure in run.hardest):
+            yield f"{section.title}. {section.name_of(row)}, {first}", hardest, _picture(run)
 
 
 def _picture(run: FinishedRun) -> bytes | None:

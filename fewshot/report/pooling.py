@@ -1,4 +1,4 @@
-"""Runs that differ only in their seed become one configuration, with one estimate of accuracy for each condition."""
+"""Runs that differ only in their seed become one configuration, with one estimate for each condition."""
 
 import json
 from collections import Counter, defaultdict
@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from fewshot.config.flat import WHERE_AND_HOW
+from fewshot.metrics import Figure, Metric
 from fewshot.notes import UNRANKED
 from fewshot.report.gather import Condition, FinishedRun, Skipped
 from fewshot.stats import ci95
@@ -27,25 +29,33 @@ _NEVER_POOLED = {"leaked", "unfinished", "changed_code"}
 
 @dataclass(frozen=True)
 class Estimate:
+    metric: Metric
     by_seed: np.ndarray  # [seeds, episodes]
     episodes_id: str
     runs: list[FinishedRun]
 
     @cached_property
-    def accuracies(self) -> np.ndarray:
+    def values(self) -> np.ndarray:
         return self.by_seed.mean(0)
 
     @cached_property
-    def accuracy(self) -> float:
-        return float(self.accuracies.mean())
+    def value(self) -> float:
+        return float(self.values.mean())
 
     @cached_property
     def ci95(self) -> float:
-        return ci95(self.accuracies)
+        return ci95(self.values)
+
+    def __str__(self) -> str:
+        return self.metric.shown(self.value, self.ci95)
+
+    @property
+    def merit(self) -> float:
+        return self.metric.merit(self.value)
 
     @cached_property
     def by_first_stage(self) -> dict[tuple[object, ...], float]:
-        """Each seed's accuracy, by the first stage that it shares with other methods, or else by the run itself."""
+        """Each seed's mean, by the first stage that it shares with other methods, or else by the run itself."""
         stages = ((run.lineage.parent or run.lineage.name or id(run), run.seed[-1]) for run in self.runs)
         return dict(zip(stages, self.by_seed.mean(1).tolist(), strict=True))
 
@@ -92,17 +102,15 @@ class Configuration:
         return frozenset(run.seed for run in self.runs)
 
     @cached_property
-    def validations(self) -> dict[str | int, float]:
-        """Accuracies on the validation classes, by their episodes_id or, from training, their number of episodes."""
-        estimates = {condition: estimate for condition, estimate in self.estimates.items() if condition.split == "val"}
-        task = self.runs[0].protocol.selects_on
-        counted = [
-            estimate for condition, estimate in estimates.items() if condition.task == task
-        ] or estimates.values()
-        found: dict[str | int, float] = {estimate.episodes_id: estimate.accuracy for estimate in counted}
-        # An `eval` with other test options carries its run's validation accuracy, which says nothing of them.
+    def validations(self) -> dict[str | int, Figure]:
+        """Its validation scores, by their episodes_id or, from training, their number of episodes."""
+        conditions = [condition for condition in self.estimates if condition.split == "val"]
+        places = self.runs[0].protocol.choosing([(condition.task, condition.metric) for condition in conditions])
+        counted = [self.estimates[conditions[place]] for place in places]
+        found: dict[str | int, Figure] = {each.episodes_id: Figure(each.metric, each.value) for each in counted}
+        # An `eval` with other test options carries its run's validation score, which says nothing of them.
         if in_training := [run.selected_at for run in self.training_runs if run.selected_at is not None]:
-            found[self.values["train.val_episodes"]] = float(np.mean(in_training))
+            found[self.values["train.val_episodes"]] = Figure(self.training_runs[0].selected_by, fmean(in_training))
         return found
 
 
@@ -117,7 +125,7 @@ def pool_seeds(runs: Iterable[FinishedRun]) -> list[Configuration]:
     users = Counter(estimate.episodes_id for each in on_offer.values() for estimate in chain(*each.values()))
 
     def merit(estimate: Estimate) -> tuple[int, int, int]:
-        return len(estimate.runs), users[estimate.episodes_id], len(estimate.accuracies)
+        return len(estimate.runs), users[estimate.episodes_id], len(estimate.values)
 
     return [
         Configuration(
@@ -167,8 +175,8 @@ def _estimates(runs: Sequence[FinishedRun]) -> dict[Condition, list[Estimate]]:
             seeds[condition, scores.episodes_id].setdefault(run.seed, run)
     estimates = defaultdict(list)
     for (condition, episodes_id), own in seeds.items():
-        by_seed = np.stack([run.scores[condition].accuracies for run in own.values()])
-        estimates[condition].append(Estimate(by_seed, episodes_id, list(own.values())))
+        by_seed = np.stack([run.scores[condition].values for run in own.values()])
+        estimates[condition].append(Estimate(condition.metric, by_seed, episodes_id, list(own.values())))
     return estimates
 
 
@@ -177,6 +185,6 @@ def _why_unused(run: FinishedRun, condition: Condition, estimate: Estimate) -> s
     if scores.episodes_id != estimate.episodes_id:
         return f"scored on other episodes than {estimate.runs[0].folder}, which has the same settings"
     used = next(each for each in estimate.runs if each.seed == run.seed)
-    if used is run or np.array_equal(used.scores[condition].accuracies, scores.accuracies):
+    if used is run or np.array_equal(used.scores[condition].values, scores.values):
         return None
     return f"{used.folder} stands for these settings and this seed"

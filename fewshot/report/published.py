@@ -16,11 +16,14 @@ def figures_for(recipe: PaperRecipe, trained_for: str) -> dict[str, float]:
 
 
 def published(configuration: Configuration, condition: Condition) -> float | None:
-    """As a fraction."""
     values, runs = configuration.values, configuration.estimates[condition].runs
     is_as_published = all(run.follows_its_paper for run in runs) and condition.split == "test" and not condition.sampler
-    if not is_as_published or not (recipe := paper_recipe(values["method"], values["dataset"], values["backbone"])):
+    if (
+        not is_as_published
+        or condition.task
+        or not (recipe := paper_recipe(values["method"], values["dataset"], values["backbone"]))
+    ):
         return None
     figures = figures_for(recipe, f"{values['episode.way']}w{values['episode.shot']}s")
-    percent = figures.get(f"{condition.way}w{condition.shot}s")
-    return None if percent is None else round(percent / 100, 6)
+    figure = figures.get(f"{condition.way}w{condition.shot}s")
+    return None if figure is None else round(figure / condition.metric.scale, 6)

@@ -1,6 +1,7 @@
 """Which configurations may be ranked together, and which of a sweep's stands for its method."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from itertools import groupby
 from statistics import fmean
 from typing import Any
 
+from fewshot.metrics import Figure
 from fewshot.notes import UNRANKED
 from fewshot.report.comparison import Comparison
 from fewshot.report.gather import Condition
@@ -28,6 +30,10 @@ class Ranking:
     split: str
     rows: list[Configuration]
 
+    @property
+    def tested_on(self) -> str:
+        return f"{self.split} {'tasks' if all(condition.way == 1 for condition in self.columns) else 'classes'}"
+
     @cached_property
     def columns(self) -> dict[Condition, Comparison]:
         scored = {condition for row in self.rows for condition in row.estimates if condition.split == self.split}
@@ -37,9 +43,9 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Candidates(Ranking):
-    """One method under the settings of a sweep. Those with a validation accuracy come first, the best at the top."""
+    """One method under the settings of a sweep. Those with a validation score come first, the best at the top."""
 
-    validation: dict[Configuration, float]
+    validation: dict[Configuration, Figure]
 
     @cached_property
     def varied(self) -> list[str]:
@@ -79,7 +85,7 @@ class Section(Ranking):
 
     @property
     def title(self) -> str:
-        return f"{self.layout.dataset_name(self.dataset)}, {self.split} classes: {self.kind}"
+        return f"{self.layout.dataset_name(self.dataset)}, {self.tested_on}: {self.kind}"
 
     @cached_property
     def sweeps(self) -> list[Candidates]:
@@ -136,7 +142,7 @@ class Across(Ranking):
     @property
     def title(self) -> str:
         first = self.sections[0]
-        return f"{first.layout.dataset_name(first.dataset)}, {self.split} classes: across the tables"
+        return f"{first.layout.dataset_name(first.dataset)}, {self.tested_on}: across the tables"
 
     @cached_property
     def names(self) -> dict[Configuration, str]:
@@ -183,23 +189,25 @@ def controls_of(rows: Sequence[Configuration]) -> dict[Configuration, Configurat
 
 def _candidates(split: str, group: list[Configuration]) -> Candidates:
     validation = _on_the_same_episodes([each for each in group if each.is_ranked or len(group) == 1])
-    return Candidates(split, sorted(group, key=lambda each: -validation.get(each, -1)), validation)
+    return Candidates(
+        split, sorted(group, key=lambda each: -validation[each].merit if each in validation else math.inf), validation
+    )
 
 
-def _on_the_same_episodes(group: Sequence[Configuration]) -> dict[Configuration, float]:
-    """The validation accuracies of as many as can be compared: from `eval.split=val`, or else from training."""
+def _on_the_same_episodes(group: Sequence[Configuration]) -> dict[Configuration, Figure]:
+    """The validation scores of as many as can be compared: from `eval.split=val`, or else from training."""
     scored_on = defaultdict(list)
     for each in group:
-        for episodes in each.validations:
-            scored_on[episodes].append(each)
+        for episodes, figure in each.validations.items():
+            scored_on[episodes, figure.metric].append(each)
     if not scored_on:
         return {}
-    widest = max(scored_on, key=lambda episodes: (len(scored_on[episodes]), isinstance(episodes, str)))
-    rivals = scored_on[widest]
+    widest, metric = max(scored_on, key=lambda key: (len(scored_on[key]), isinstance(key[0], str)))
+    rivals = scored_on[widest, metric]
     if len(rivals) == 1 and len(group) > 1:
         return {}
-    shared = [episodes for episodes, own in scored_on.items() if own == rivals and type(episodes) is type(widest)]
-    return {each: fmean(each.validations[episodes] for episodes in shared) for each in rivals}
+    shared = [key[0] for key, own in scored_on.items() if (own, type(key[0]), key[1]) == (rivals, type(widest), metric)]
+    return {each: Figure(metric, fmean(each.validations[episodes].value for episodes in shared)) for each in rivals}
 
 
 def varying(rows: Sequence[Configuration]) -> list[str]:

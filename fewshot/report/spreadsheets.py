@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fewshot.data.table.writing import write_rows
+from fewshot.metrics import ACCURACY
 from fewshot.report.published import published
 from fewshot.report.sections import Across, Section, across, shown
 
 _FACTS = ("dataset", "method", "backbone", "transductive", "pretrained")
 _CONDITION = ("split", "way", "shot", "query")
-_ESTIMATE = ("episodes", "seeds", "accuracy", "ci95", "seed_sd", "published", "episodes_id")
+_ESTIMATE = ("episodes", "seeds", ACCURACY.key, "ci95", "seed_sd", "published", "episodes_id")
 _CHOICE = ("validation", "in_main_table", "among_the_best")
 
 
@@ -20,13 +21,14 @@ def write_estimates(path: Path, sections: Sequence[Section]) -> None:
         {*apart, *(key for s in sections for sweep in s.sweeps for key in sweep.varied)} - {*_FACTS, "recipe"}
     )
     columns = [*_FACTS, *keys, *_CONDITION, *_ESTIMATE, *_CHOICE, "notes", "runs", "task", "sampler", "recipe"]
+    columns += ["metric", "value"]
     write_rows(path, [columns, *(row for section in sections for row in _estimates(section, keys))])
 
 
 def write_gaps(path: Path, sections: Sequence[Section]) -> None:
     """A row for each pair in each column, within the main tables and across them."""
     columns = ["table", *_CONDITION, "first", "second", "gap", "ci95", "significant", "task", "sampler"]
-    columns += ["first_recipe", "second_recipe"]
+    columns += ["first_recipe", "second_recipe", "metric"]
     write_rows(path, [columns, *_gaps(sections)])
 
 
@@ -50,6 +52,7 @@ def _gaps(sections: Sequence[Section]) -> Iterator[list[object]]:
                         condition.sampler,
                         one.recipe_label,
                         other.recipe_label,
+                        condition.metric.name,
                     ]
 
 
@@ -60,22 +63,16 @@ def _estimates(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:
             labels = [shown(value) if isinstance(value, list | dict) else value for value in values]
             for condition, column in group.columns.items():
                 if estimate := column.estimates.get(row):
-                    stands = row in section.candidates
+                    stands, validation = row in section.candidates, group.validation.get(row)
+                    entries, counts = (
+                        estimate.metric.entries(estimate.value),
+                        (len(estimate.values), len(estimate.runs)),
+                    )
                     yield [
-                        *labels,
-                        *condition[: len(_CONDITION)],
-                        *(
-                            len(estimate.accuracies),
-                            len(estimate.runs),
-                            estimate.accuracy,
-                            estimate.ci95,
-                            estimate.seed_sd,
-                        ),
-                        *(published(row, condition), estimate.episodes_id, group.validation.get(row), stands),
-                        stands and section.is_bold(row, condition),
-                        row.values["notes"],
+                        *(*labels, *condition[: len(_CONDITION)], *counts),
+                        *(entries.get(ACCURACY.key), estimate.ci95, estimate.seed_sd, published(row, condition)),
+                        *(estimate.episodes_id, validation and validation.value, stands),
+                        *(stands and section.is_bold(row, condition), row.values["notes"]),
                         "; ".join(str(run.folder) for run in estimate.runs),
-                        condition.task,
-                        condition.sampler,
-                        row.recipe_label,
+                        *(condition.task, condition.sampler, row.recipe_label, estimate.metric.name, estimate.value),
                     ]

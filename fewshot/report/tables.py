@@ -1,6 +1,6 @@
 """The report's tables, in no format yet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -16,23 +16,20 @@ RECIPES_LEGEND = (
     "tested classes. Such a row, or an unfinished one, is never ranked."
 )
 HOW_TO_READ = (
-    "A figure is the accuracy in percent ± its 95% interval over episodes. Seeds are averaged, and their spread is "
+    "A figure is its metric's mean ± its 95% interval over episodes. Seeds are averaged, and their spread is "
     "given apart, as a standard deviation (sd). A published figure is in square brackets.",
     "A gap is a paired difference on the same episodes ± its interval, widened so that all pairs of a column hold "
     "together with 95% (Bonferroni). It covers the sampling of episodes and, where a row has several seeds, the "
     "variance between seeds. "
-    "Bold figures are not significantly below the best of their column.",
+    "Bold figures are not significantly worse than the best of their column.",
     RECIPES_LEGEND,
 )
-_ESTIMATES_LEGEND = (
-    "Accuracy in percent ± its 95% interval over episodes; sd between seeds; published figures in brackets."
+_BOLD_LEGEND = " Bold is not significantly worse than the best of its column."
+_GAPS_LEGEND = "Paired differences ± their 95% interval over episodes and seeds, with Bonferroni's correction."
+_GAINS_LEGEND = "Paired differences ± their 95% interval over episodes and seeds."
+_OTHER_SEEDS = (
+    "The settings that validation chose among ran with different seeds, so the variance of training took part."
 )
-_BOLD_LEGEND = " Bold is not significantly below the best of its column."
-_GAPS_LEGEND = (
-    "Paired differences in points ± their 95% interval over episodes and seeds, with Bonferroni's correction."
-)
-_GAINS_LEGEND = "Paired differences in points ± their 95% interval over episodes and seeds."
-_OTHER_SEEDS = "The settings that validation chose among ran with different seeds, so luck in training took part."
 UNPAIRED = "† Scored on other episodes (another episodes_id), so it is not paired with the rest, and not ranked."
 _UNKNOWN = "-"
 
@@ -106,7 +103,7 @@ def table_across(across: Across) -> Table:
             return ""
         if not row.is_ranked:
             return "not ranked"
-        best = max(rivals, key=lambda each: (each in column.paired, column.estimates[each].accuracy))
+        best = max(rivals, key=lambda each: (each in column.paired, column.estimates[each].merit))
         gap = column.gap(row, best)
         return f"{gap} to {across.names[best]}" if gap else "not paired"
 
@@ -131,7 +128,7 @@ def tables_of_gains(sections: Sequence[Section]) -> Iterator[Table]:
             [names[row], row.recipe_label, names[control], *(_gain(row, control, each) for each in ranking.columns)]
             for row, control in controls.items()
         ]
-        title = f"{own[0].layout.dataset_name(own[0].dataset)}, {own[0].split} classes: gains over the first stage"
+        title = f"{own[0].layout.dataset_name(own[0].dataset)}, {own[0].tested_on}: gains over the first stage"
         head = ["method", "recipe", "first stage", *_column_names(ranking)]
         yield Table(title, head, rows, legend=_GAINS_LEGEND, labels=3)
 
@@ -151,7 +148,7 @@ def _sweep_tables(title: str, sweep: Candidates) -> Iterator[Table]:
     def validation(row: Configuration) -> str:
         if row not in sweep.validation:
             return "not compared"
-        return f"{100 * sweep.validation[row]:.2f}{' chosen' * (row is sweep.chosen)}"
+        return sweep.validation[row].metric.shown(sweep.validation[row].value) + " chosen" * (row is sweep.chosen)
 
     head = [*sweep.varied, "validation", "recipe"]
     labels = {
@@ -176,18 +173,24 @@ def _estimates(
         for row in ranking.rows
     ]
     unpaired = any(column.is_unpaired(row) for column in ranking.columns.values() for row in column.estimates)
-    legend = f"{_ESTIMATES_LEGEND}{_BOLD_LEGEND * ranked} {RECIPES_LEGEND}"
+    spread = "sd between seeds; published figures in brackets."
+    legend = f"{legend_of(ranking.columns)}; {spread}{_BOLD_LEGEND * ranked} {RECIPES_LEGEND}"
     return Table(title, [*head, *_column_names(ranking)], rows, [*notes, *[UNPAIRED] * unpaired], legend, len(head))
+
+
+def legend_of(conditions: Iterable[Condition]) -> str:
+    labels = ", or ".join(dict.fromkeys(condition.metric.label for condition in conditions))
+    return f"{labels[:1].upper()}{labels[1:]} ± its 95% interval over episodes"
 
 
 def _cell(row: Configuration, condition: Condition, column: Comparison, ranked: bool) -> str:
     if not (estimate := row.estimates.get(condition)):
         return ""
-    text = f"{100 * estimate.accuracy:.2f} ± {100 * estimate.ci95:.2f}"
+    text = str(estimate)
     if estimate.seed_sd is not None:
-        text += f" (sd {100 * estimate.seed_sd:.2f}, {len(estimate.by_seed)} seeds)"
+        text += f" (sd {estimate.metric.shown(estimate.seed_sd)}, {len(estimate.by_seed)} seeds)"
     if (paper := published(row, condition)) is not None:
-        text += f" [{100 * paper:.1f}]"
+        text += f" [{estimate.metric.scale * paper:.1f}]"
     text += " †" * column.is_unpaired(row)
     return Bold(text) if ranked and column.is_among_the_best(row) else text
 

@@ -21,8 +21,9 @@ class Checkpoint:
     step: int
     weights: dict[str, Any]
     optimizer: dict[str, Any] | None = None
-    validations: dict[int, float] = field(default_factory=dict)  # step -> accuracy
+    validations: dict[int, float] = field(default_factory=dict)  # by step
     seconds: float = 0.0  # of training and validation, over all starts
+    metric: dict[str, Any] | None = None  # of the validations, where the format has it
 
     def restore(self, method: "nn.Module", built_from: str = "the run's settings") -> None:
         try:

@@ -10,10 +10,11 @@ import numpy as np
 from fewshot.data.table import read_columns
 from fewshot.data.table.writing import WORKBOOK_SUFFIX, write_rows
 from fewshot.errors import UsageError
-from fewshot.runs.layout import EPISODES, FEATURES
+from fewshot.runs.layout import EPISODES, FEATURES, FIT
 from fewshot.runs.overwriting import publishing
 
 CONDITION = ("split", "way", "shot")  # the first columns of a table of episodes, classes or queries
+FIT_COLUMNS = ("curve", "x", "y")
 
 
 class Point(NamedTuple):
@@ -36,8 +37,13 @@ def read_points(folder: Path) -> list[Point]:
     return [Point(domain, label, float(x), float(y)) for _, (domain, label, x, y) in rows]
 
 
-def read_accuracies(folder: Path, episodes: Sequence[int]) -> list[np.ndarray]:
-    """Each episode's accuracy, for each row of the results, given how many episodes those rows have."""
+def read_fit(folder: Path) -> list[tuple[str, float, float]]:
+    rows = read_columns(folder / FIT, FIT_COLUMNS) if (folder / FIT).exists() else []
+    return [(curve, float(x), float(y)) for _, (curve, x, y) in rows]
+
+
+def read_values(folder: Path, episodes: Sequence[int]) -> list[np.ndarray]:
+    """Each episode's value, for each row of the results, given how many episodes those rows have."""
     path = folder / EPISODES
     try:
         values = np.loadtxt(path, delimiter=",", skiprows=1, usecols=len(CONDITION) + 1, ndmin=1, encoding="utf-8")

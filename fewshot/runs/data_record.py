@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from fewshot.config.options import Bound, Count, checked_options
+from fewshot.config.options import Count, checked_options
 from fewshot.data.base import SetupFields
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.text.encoder import EncoderRecord
@@ -18,7 +19,7 @@ from fewshot.errors import UsageError
 from fewshot.runs.atomic import write_atomically
 from fewshot.runs.layout import DATA, FORMAT, read_json
 
-Size = Annotated[int, Bound(lambda size: 0 <= size < 2**31, "at least 0 and below 2^31")]
+Size = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,18 +59,14 @@ class DataRecord:
     target_classes: Size = 0
     source_shape: tuple[Count, ...] | None = None
     vector_size: Size = 0
+    target_size: Size = 0
     vector_space: str | None = None
     revision: str | None = None  # of the pretrained weights, on the hub
     held_out: Size | None = None  # see `Leakage`
 
     @property
     def setup_fields(self) -> SetupFields:
-        return SetupFields(
-            train_classes=self.train_classes,
-            target_classes=self.target_classes,
-            source_shape=self.source_shape,
-            vector_size=self.vector_size,
-        )
+        return {name: getattr(self, name) for name in SetupFields.__annotations__}  # type: ignore[return-value]
 
     @property
     def labelled_classes(self) -> list[str]:

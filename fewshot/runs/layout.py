@@ -16,12 +16,13 @@ EPISODES = "episodes.csv"
 QUERIES = "queries.csv"
 CLASSES = "classes.csv"
 FEATURES = "features.csv"
+FIT = "fit.csv"
 MISTAKES = "mistakes.png"
 CHECKPOINTS = "checkpoints"
 EVENTS = "tensorboard"
 LOG = "log.txt"
 # What a test writes, and a user may open in an editor or a spreadsheet.
-OF_A_TEST = (RESULTS, EPISODES, QUERIES, CLASSES, FEATURES, MISTAKES)
+OF_A_TEST = (RESULTS, EPISODES, QUERIES, CLASSES, FEATURES, FIT, MISTAKES)
 # In the order of setting aside: at any point, what remains is a valid unfinished run.
 CONTENTS = (*OF_A_TEST, CHECKPOINTS, EVENTS, LOG, DATA, CONFIG)
 

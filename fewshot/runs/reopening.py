@@ -20,7 +20,13 @@ from fewshot.runs.stored_config import read_config, require_known_targets
 _STORED_RUN = "stored_run"
 _FIXED = (*GROUPS, "source", "backbone.*", "*._target_", "choices*", "class_vectors.encoder", "class_vectors.prompt")
 _FREE_IN_RESUMING = {"run", "device", "data_dir", "cache_dir", "overwrite", "tracker", *DATA_PLACES}
-_FREE_IN_RESUMING |= {"train.checkpoint_seconds", "train.cuda_graph", "episode.sampler", "eval.sampler"}
+_FREE_IN_RESUMING |= {
+    "train.checkpoint_seconds",
+    "train.cuda_graph",
+    "episode.sampler",
+    "eval.sampler",
+    "eval.protocol",
+}
 
 
 def config_name_for(overrides: Sequence[str], catalog: Catalog, verb: str = "eval") -> str:

@@ -6,10 +6,12 @@ Format 1 is that of two releases, of which the first lacked some keys of the sec
 import json
 import re
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from fewshot.hashing import fingerprint
+from fewshot.metrics import ACCURACY, LIKELIHOOD, OF_FORMAT_1, REWARD
 from fewshot.notes import Code
 from fewshot.runs.layout import RESULTS, read_stored
 
@@ -78,6 +80,10 @@ def upgraded_settings(settings: Values, version: int) -> Values:
     )
     if str(backbone.get("_target_")).endswith(".DINOv2"):  # the first release left the registers out
         backbone.setdefault("registers", 0 if "with-registers" in str(backbone.get("name")) else None)
+    if isinstance(data := settings.get("dataset"), dict) and re.search(
+        r"\.data\.(text|datasets\.bandits)", str(data.get("_target_"))
+    ):
+        settings = settings | {"dataset": {key: value for key, value in data.items() if key != "max_images"}}
     return settings | {"method": method, "backbone": {"weights": None} | backbone}
 
 
@@ -107,7 +113,24 @@ def upgraded_results(results: Values) -> Values:
         return results
     codes = _codes_of(results)
     recipe: Values = {"budget": None, "kind": "own", "source": None, "changed": []}
-    return _protocol_of(results) | {"recipe": recipe, "note_codes": codes, "flags": sorted(set(codes))} | results
+    results = _protocol_of(results) | {"recipe": recipe, "note_codes": codes, "flags": sorted(set(codes))} | results
+    with suppress(LookupError, TypeError, AttributeError):
+        results |= _with_metrics(results)
+    return results
+
+
+def _with_metrics(results: Values) -> Values:
+    """Every figure was called an accuracy. A row that was none named its metric."""
+    key = ACCURACY.key
+    chosen_by = {"bandits": REWARD, "optimisation": LIKELIHOOD}.get(results["protocol"], ACCURACY).name
+    found: Values = {
+        name: [
+            {"metric": chosen_by if name == "validations" else key, "value": row[key]} | row for row in results[name]
+        ]
+        for name in results.keys() & {"results", "appearances", "validations", "adaptation"}
+    }
+    selection = results["selection"] | {"metric": chosen_by, "val_value": results["selection"][f"val_{key}"]}
+    return found | {"selection": selection, "metrics": [asdict(metric) for metric in OF_FORMAT_1]}
 
 
 def _codes_of(results: Values) -> list[str]:

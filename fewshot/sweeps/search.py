@@ -1,4 +1,4 @@
-"""An Optuna search through Hydra's sweeper: on validation accuracy, and kept on disk."""
+"""An Optuna search through Hydra's sweeper: on validation scores, and kept on disk."""
 
 import shlex
 import warnings
@@ -14,7 +14,7 @@ from fewshot.config.compose import without_hydra
 from fewshot.config.overrides import is_swept, key_of, quoted, value_of
 from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
-from fewshot.runs.results import ProtocolRecord
+from fewshot.runs.results import validation_figure
 from fewshot.sweeps.outcomes import Outcome, read_outcome
 
 _CUT_SHORT = "cut_short"
@@ -45,7 +45,7 @@ def search_overrides(overrides: Sequence[str], sweeper: DictConfig, folder: Path
     if value_of("eval.split", overrides) not in (None, "val") or "eval.split" in (sweeper.params or {}):
         raise UsageError("A search chooses on validation, so its trials are scored with eval.split=val. Leave it out.")
     if value_of("hydra.sweeper.direction", overrides) not in (None, "maximize"):
-        raise UsageError("A search maximises validation accuracy. Leave hydra.sweeper.direction out.")
+        raise UsageError("The metric says which way is better. Leave hydra.sweeper.direction out.")
     asked = [*overrides, *(f"{key}={value}" for key, value in (sweeper.params or {}).items())]
     for key in map(key_of, filter(is_swept, asked)):
         if key == "seed" or (key.startswith("eval.") and key != "eval.checkpoint"):
@@ -77,25 +77,20 @@ def _trials_so_far(storage: str, name: str, take_up_unfinished: bool) -> tuple[i
 
 
 def objective(job: Outcome) -> float | None:
-    """Validation accuracy, averaged over the ways and shots that were asked for."""
-    if not job.results:
-        return None
-    rows = [row for row in job.results["results"] if row["split"] == "val"]
-    if task := ProtocolRecord.of(job.results).selects_on:
-        rows = [row for row in rows if row.get("task") == task] or rows
-    return sum(row["accuracy"] for row in rows) / len(rows) if rows else None
+    """To be maximised, so it is negated where lower is better."""
+    return figure.merit if job.results and (figure := validation_figure(job.results)) else None
 
 
 def advice(jobs: Sequence[Outcome], config_dirs: Sequence[Path]) -> str:
-    scored = [(value, job) for job in jobs if (value := objective(job)) is not None]
+    scored = [(figure, job) for job in jobs if job.results and (figure := validation_figure(job.results))]
     if not scored:
         return "No trial has finished."
-    value, job = max(scored, key=lambda entry: entry[0])
+    figure, job = max(scored, key=lambda entry: entry[0].merit)
     assert job.results
     words = [f"run={quoted(job.results['run_dir'])}"] if "train_seconds" in job.results else job.overrides
     words = [word for word in words if not key_of(word).startswith(("hydra", "eval.split", "run_dir"))]
     flags = [word for folder in config_dirs for word in ("--config-dir", str(folder))]
     return (
-        f"The best on validation is {job.name}, at {value:.2%}. No trial was scored on the test classes. "
+        f"The best on validation is {job.name}, at {figure}. No trial was scored on the test classes. "
         f"Test it once:\n  {shlex.join(['fewshot', 'eval', *words, 'eval.split=test', *flags])}"
     )

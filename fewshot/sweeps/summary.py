@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from fewshot.config.overrides import key_of, value_of
+from fewshot.metrics import metrics_of
 from fewshot.sweeps.outcomes import Outcome, log_of
-from fewshot.terminal import aligned, condition_name, percent_with_interval, recipe_label
+from fewshot.terminal import aligned, condition_name, recipe_label, with_interval
 
 
 def summary(jobs: Sequence[Outcome], folder: Path) -> str:
@@ -28,10 +29,10 @@ def summary(jobs: Sequence[Outcome], folder: Path) -> str:
 
 
 def _figures(results: Mapping[str, Any]) -> dict[str, str]:
-    validation = results["selection"]["val_accuracy"]
+    validation, metric = results["selection"]["val_value"], metrics_of(results)[results["selection"]["metric"]]
     return {
         "recipe": recipe_label(results["recipe"], results["flags"]),
         "transductive": "yes" if results["transductive"] else "no",
-        "selected at": "" if validation is None else f"{100 * validation:.2f}",
-        **{f"{row['split']} {condition_name(row)}": percent_with_interval(row) for row in results["results"]},
+        "selected at": "" if validation is None else metric.shown(validation),
+        **{f"{row['split']} {condition_name(row)}": with_interval(row, results) for row in results["results"]},
     }

@@ -1,52 +1,38 @@
-"""Bernoulli bandits. An arm is a class whose one example is its chance of a reward, at each pull."""
+"""Bernoulli bandits. A task draws its arms as an episode draws classes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-import torch
-from torch import Tensor
+from pydantic import Field
 
-from fewshot.config.options import Bound
-from fewshot.data.base import Data, Dataset
-from fewshot.data.batching import FixedShape
-from fewshot.data.loader import Loader
-from fewshot.data.randomness import Indices
+from fewshot.data.arrays import SPLITS, ArrayData, ArrayDataset
 from fewshot.data.split import Listing, Split
+from fewshot.tasks import Rewards
 
-_ARMS = 1000  # of evenly spaced chances, from which a task draws its own
+_ARMS = 1000  # of evenly spaced chances
 
 
 @dataclass(kw_only=True)
-class Bandits(Dataset):
-    pulls: Annotated[int, Bound(lambda pulls: 1 <= pulls <= 1000, "from 1 to 1000")] = 10
-    max_images: int | None = None
+class Bandits(ArrayDataset):
+    pulls: Annotated[int, Field(ge=1, le=1000)] = 10
 
-    modality = "bandits"
-    gives_rewards = True
+    task = Rewards()
 
-    def idle_options(self) -> dict[str, str]:
-        return {"max_images": "it is for images"}
+    def tasks(self, split: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each arm's chance of a reward, at each pull."""
+        return ((np.full((1, self.pulls), (arm + 0.5) / _ARMS, np.float32), np.zeros(1)) for arm in range(_ARMS))
 
-    def load(self) -> "BanditData":
+    def load(self) -> ArrayData:
+        """All splits have the same arms."""
         names = [f"arm{number:03}" for number in range(_ARMS)]
         listing = Listing({name: [row] for row, name in enumerate(names)}, dict.fromkeys(names, f"{self.pulls} pulls"))
-        splits = {name: Split(name, listing, names) for name in ("train", "val", "test")}
-        return BanditData(dataset=self, layout="generated", splits=splits, caveats=[])
+        splits = {name: Split(name, listing, names) for name in SPLITS}
+        chances = np.concatenate([inputs for inputs, _ in self.tasks("test")])
+        return _Arms(dataset=self, layout="generated", splits=splits, caveats=[], inputs=chances)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BanditData(Data):
+class _Arms(ArrayData):
     def ids(self, split: Split) -> np.ndarray:
         return split.rows.astype(np.uint64)
-
-    def origins(self, split: Split) -> list[str]:
-        return split.classes
-
-
-class ArmLoader(Loader):
-    def __init__(self, pulls: int, device: torch.device) -> None:
-        self.device, self.batching, self._pulls = device, FixedShape((pulls,), device), pulls
-
-    def inputs(self, split: Split, examples: Indices) -> Tensor:
-        return ((self.tensor(split.rows[examples]) + 0.5) / _ARMS)[:, None].repeat(1, self._pulls)

@@ -23,8 +23,8 @@ _CUB_URL = "https://data.caltech.edu/records/65de6-vp158/files"
 @dataclass(kw_only=True)
 class CUB(Benchmark):
     image_size: ImageSize = 84
-    split: Literal["chen", "meta_dataset"] = "chen"
-    crop: bool = False
+    split: Literal["chen", "meta_dataset"] = "chen"  # chen (100/50/50), or meta_dataset (140/30/30)
+    crop: bool = False  # to the bird's bounding box
 
     name = "cub"
     other_folder_names = ("CUB_200_2011",)
@@ -58,7 +58,7 @@ class CUB(Benchmark):
 @dataclass(kw_only=True)
 class Aircraft(Benchmark):
     image_size: ImageSize = 84
-    crop: bool = True
+    crop: bool = True  # to the bounding box, as in Meta-Dataset; that also removes a banner
 
     name = "aircraft"
     other_folder_names = ("fgvc-aircraft-2013b",)

@@ -80,7 +80,7 @@ class DigitsOnPhotos(MNIST):
     It takes one half of the digits. As the other data set of a run, `mnist` takes the other half.
     """
 
-    backgrounds: Path | None = None
+    backgrounds: Path | None = None  # a folder of images; null: those of cifar_fs
     half: int | None = field(default=1, init=False)
 
     made_from = "mnist"

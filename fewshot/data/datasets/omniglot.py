@@ -19,8 +19,9 @@ _HALVES = ("images_background", "images_evaluation")
 @dataclass(kw_only=True)
 class Omniglot(Benchmark):
     image_size: ImageSize = 28
+    # vinyals (1028/172/423), trainval (1200/0/423) or lake (964/0/659)
     split: Literal["vinyals", "trainval", "lake"] = "vinyals"
-    rotations: bool = True
+    rotations: bool = True  # each quarter turn is a class of its own
 
     name = "omniglot"
     other_folder_names = ("omniglot-py",)

@@ -15,7 +15,6 @@ from fewshot.data.loader import Loader
 from fewshot.data.randomness import Indices
 from fewshot.data.split import Listing, Split
 from fewshot.data.text.sentences import Sentence
-from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 
 
@@ -88,14 +87,9 @@ class TextData(Data):
 class TextDataset(Dataset, ABC):
     """Its fields are the `dataset.*` keys."""
 
-    root: Path | None = None
-    max_images: int | None = None  # every data set is given this key
+    root: Path | None = None  # null: <data_dir>/banking77
 
     modality = "text"
-
-    def __post_init__(self) -> None:
-        if self.max_images is not None:
-            raise UsageError("'dataset.max_images' is for images. For text, it is dataset.max_examples.")
 
     @abstractmethod
     def load(self, data_dir: Path, cache_dir: Path) -> TextData: ...

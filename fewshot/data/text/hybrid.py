@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-from fewshot.config.options import Bound
+from pydantic import Field
+
 from fewshot.data.mixture import Mixture
 from fewshot.data.own_files import entries
 from fewshot.data.table import TABLE_SUFFIXES
@@ -16,17 +17,17 @@ from fewshot.data.text.table import Banking77
 from fewshot.errors import UsageError
 from fewshot.logs import log
 
-Probability = Annotated[float, Bound(lambda x: 0 <= x <= 1, "from 0 to 1")]
+Probability = Annotated[float, Field(ge=0, le=1)]
 _OF_THE_CORPUS = ("corpus", "min_sentences", "max_sentences", "longest", "held_out", "split_seed")
 _RENAME = "In dataset.tables, the columns must be named text, label and, for pairs, text2."
 
 
 @dataclass(kw_only=True)
 class Hybrid(Leopard, WordTasks):
-    self_supervised: Probability = 0.5
-    corpus: Path | None = None
+    self_supervised: Probability = 0.5  # λ, the probability of a task from the corpus
+    corpus: Path | None = None  # as smlmt's root
     train_tasks: list[str] | None = None
-    tables: Path | None = None
+    tables: Path | None = None  # your own sets: a table with text and label, or a folder of them
 
     only_tests = False
 

@@ -62,10 +62,10 @@ def read_task(folder: Path) -> TaskFiles:
 
 @dataclass(kw_only=True)
 class Leopard(TextDataset):
-    tasks: list[str] | None = None
-    val_tasks: list[str] | None = None
-    max_examples: Count | None = None
-    val_examples: Count | None = 200
+    tasks: list[str] | None = None  # to test on; null: all that are there and have no other use
+    val_tasks: list[str] | None = None  # to choose settings and checkpoints on
+    max_examples: Count | None = None  # test on a fixed sample of this many sentences of each class
+    val_examples: Count | None = 200  # likewise, in the validation tasks
 
     usual_shots = (4, 8, 16)
     is_benchmark = True

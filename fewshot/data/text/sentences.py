@@ -41,7 +41,7 @@ def tidy(text: str) -> str:
 class Columns:
     text_column: str = "text"
     label_column: str = "label"
-    second_column: str = USUAL_SECOND_COLUMN
+    second_column: str = USUAL_SECOND_COLUMN  # a pair's second sentence; under this name it may be absent
 
     def read(
         self, path: Path, optional_second: str = USUAL_SECOND_COLUMN, cure: str = _OTHER_COLUMNS

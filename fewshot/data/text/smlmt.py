@@ -72,10 +72,10 @@ class WordTasks:
     """The options of a data set that makes such tasks."""
 
     ways: list[Way] = field(default_factory=lambda: [2, 3, 4])
-    min_sentences: Count = 40
-    max_sentences: Count = 200
-    longest: Count = 64
-    held_out: Fraction = 0.1
+    min_sentences: Count = 40  # a word must be in this many sentences
+    max_sentences: Count = 200  # and a fixed sample of this many is used
+    longest: Count = 64  # sentences of more words are left out
+    held_out: Fraction = 0.1  # the share of the words for testing, and as many for validation
     split_seed: Natural = 0
 
     def word_split(self, name: str, corpus: Corpus) -> WordSplit:

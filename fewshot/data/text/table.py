@@ -17,10 +17,10 @@ from fewshot.logs import log
 
 @dataclass(kw_only=True)
 class TextTable(TextDataset, Columns):
-    min_examples: Count = 1
-    max_examples: Count | None = None
-    test_classes: Count | None = None
-    val_classes: Natural | None = None
+    min_examples: Count = 1  # leave out the classes with fewer
+    max_examples: Count | None = None  # use a fixed random sample of this many sentences of each class
+    test_classes: Count | None = None  # null: 20%, at least 5
+    val_classes: Natural | None = None  # null: 16%, at least 5, if 5 remain to train on
     split_seed: Natural = 0
 
     layout: ClassVar[str] = "table"
@@ -72,7 +72,7 @@ class Banking77(TextTable):
     """77 intents of a bank's customers (Casanueva et al. 2020). Both of its files hold every class."""
 
     label_column: str = "category"
-    file: Literal["both", "train", "test"] = "both"
+    file: Literal["both", "train", "test"] = "both"  # train, test or both; each file holds every class
 
     layout = "train.csv and test.csv"
 

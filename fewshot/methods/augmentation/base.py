@@ -19,6 +19,7 @@ from fewshot.methods.geometry import (
 )
 from fewshot.methods.logistic import logistic_regression
 from fewshot.methods.parts import gaussian
+from fewshot.methods.traits import Traits
 
 _REGRESSION_STEPS = 20
 _SCALE = 10.0
@@ -32,8 +33,7 @@ class Augmenting(EmbeddingMethod):
     A backbone that is not frozen learns beside the generator, as a nearest class mean by cosine.
     """
 
-    freezes_parent = has_learned_head = True
-    test_options: tuple[str, ...] = ("samples", "noise", "inverse_penalty")
+    traits = Traits(freezes_parent=True, has_learned_head=True, test_options=("samples", "noise", "inverse_penalty"))
 
     def __init__(self, backbone: Backbone, setup: Setup, samples: int, noise: float, inverse_penalty: float) -> None:
         super().__init__(backbone, setup)

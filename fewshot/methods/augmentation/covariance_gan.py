@@ -41,9 +41,9 @@ class CovarianceGAN(Augmenting):
         backbone: Backbone,
         setup: Setup,
         *,
-        samples: Natural = 20,
-        noise: NonNegative = 0.0,
-        inverse_penalty: Positive = 1.0,
+        samples: Natural = 20,  # made for each class
+        noise: NonNegative = 0.0,  # above 0, a control: this much Gaussian noise in the generator's place
+        inverse_penalty: Positive = 1.0,  # C, of the logistic regression
         hidden: Count = 256,
         cycle: NonNegative = 5.0,
         covariance: NonNegative = 5.0,

@@ -9,6 +9,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.augmentation.base import Augmenting, joined, partners
 from fewshot.methods.base import Setup
 from fewshot.methods.parts import perceptron
+from fewshot.methods.traits import Traits
 
 _KEPT_DELTAS, _BASE_EXAMPLES = 256, 8
 
@@ -25,7 +26,7 @@ class DeltaEncoder(Augmenting):
     codes. Nothing is chosen by query accuracy, as it is in the authors' code.
     """
 
-    base_examples = _BASE_EXAMPLES
+    traits = Traits(base_examples=_BASE_EXAMPLES)
     deltas: Tensor
 
     def __init__(
@@ -33,11 +34,11 @@ class DeltaEncoder(Augmenting):
         backbone: Backbone,
         setup: Setup,
         *,
-        samples: Natural = 20,
-        noise: NonNegative = 0.0,
-        inverse_penalty: Positive = 1.0,
+        samples: Natural = 20,  # made for each class
+        noise: NonNegative = 0.0,  # above 0, a control: this much Gaussian noise in the generator's place
+        inverse_penalty: Positive = 1.0,  # C, of the logistic regression
         hidden: Count = 512,
-        size: Count = 16,
+        size: Count = 16,  # of a difference's code
     ) -> None:
         super().__init__(backbone, setup, samples, noise, inverse_penalty)
         self.encoder = perceptron(setup.features, hidden, size, activation=partial(nn.LeakyReLU, 0.2))

@@ -15,6 +15,7 @@ from fewshot.methods.geometry import (
     cosines,
 )
 from fewshot.methods.parts import perceptron
+from fewshot.methods.traits import Traits
 
 
 class Imaginary(Augmenting):
@@ -27,15 +28,15 @@ class Imaginary(Augmenting):
     best is its prototype matching network.
     """
 
-    test_options = ("samples", "noise")
+    traits = Traits(test_options=("samples", "noise"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        samples: Natural = 7,
-        noise: NonNegative = 0.0,
+        samples: Natural = 7,  # made for each class
+        noise: NonNegative = 0.0,  # above 0, a control: this much Gaussian noise in the generator's place
         hidden: Count = 256,
         noise_size: Natural = 64,
     ) -> None:

@@ -9,6 +9,7 @@ from fewshot.methods.augmentation.base import Augmenting
 from fewshot.methods.base import Setup
 from fewshot.methods.geometry import same_class, squared_distances
 from fewshot.methods.parts import perceptron
+from fewshot.methods.traits import Traits
 
 
 class SemanticAugmentation(Augmenting):
@@ -24,20 +25,19 @@ class SemanticAugmentation(Augmenting):
     from nearby words, is left out.
     """
 
-    classes_from = "support and vectors"
-    test_options = (*Augmenting.test_options, "spread")
+    traits = Traits(classes_from="support and vectors", test_options=(*Augmenting.traits.test_options, "spread"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        samples: Natural = 4,
-        noise: NonNegative = 0.0,
-        inverse_penalty: Positive = 1.0,
+        samples: Natural = 4,  # made for each class
+        noise: NonNegative = 0.0,  # above 0, a control: this much Gaussian noise in the generator's place
+        inverse_penalty: Positive = 1.0,  # C, of the logistic regression
         hidden: Count = 512,
-        spread: NonNegative = 0.15,
-        scrambled: bool = False,
+        spread: NonNegative = 0.15,  # of the noise, as a share of the distance to the nearest other class
+        scrambled: bool = False,  # a control: random class vectors
     ) -> None:
         super().__init__(backbone, setup, samples, noise, inverse_penalty)
         self.spread, self.scrambled, size = spread, scrambled, setup.vector_size or 1

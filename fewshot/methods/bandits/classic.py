@@ -8,6 +8,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import NonNegative
 from fewshot.errors import UsageError
 from fewshot.methods.base import Policy, Setup
+from fewshot.methods.traits import Traits
 
 _MOST_PULLS_TO_PLAN = 16
 Counts = tuple[tuple[int, int], ...]  # each arm's wins and losses
@@ -21,15 +22,16 @@ class ClassicBandit(Policy):
     for uniform chances, by dynamic programming.
     """
 
-    trains_on = "nothing"
+    traits = Traits(trains_on="nothing")
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
+        # random, greedy, ucb1, thompson or optimal
         rule: Literal["random", "greedy", "ucb1", "thompson", "optimal"] = "thompson",
-        bonus: NonNegative = 1.0,
+        bonus: NonNegative = 1.0,  # of ucb1
     ) -> None:
         super().__init__(backbone, setup)
         self.rule, self.bonus = rule, bonus

@@ -8,6 +8,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, NonNegative
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Policy, Setup
+from fewshot.methods.traits import Traits
 
 
 class RL2(Policy):
@@ -20,7 +21,7 @@ class RL2(Policy):
     Departures: the GRU is told how many pulls are left. At test it takes its likeliest arm.
     """
 
-    has_learned_head = True
+    traits = Traits(has_learned_head=True)
     entropy_now: Tensor
 
     def __init__(
@@ -30,8 +31,8 @@ class RL2(Policy):
         *,
         units: Count = 48,
         discount: Fraction = 0.99,
-        trace: Fraction = 0.3,
-        entropy: NonNegative = 0.05,
+        trace: Fraction = 0.3,  # λ, of the advantages
+        entropy: NonNegative = 0.05,  # the bonus at the start of training
     ) -> None:
         super().__init__(backbone, setup)
         self.fixed_way, self.discount, self.trace, self.entropy = setup.way, discount, trace, entropy

@@ -11,14 +11,16 @@ from torch.nn import functional as F
 from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, Natural, NonNegative, Positive
 from fewshot.data.episode import Episode
+from fewshot.errors import UsageError
 from fewshot.logs import log
 from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head, HeadKind, random_weight
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
-from fewshot.methods.geometry import among_present, balancing_weights, class_means, mean_entropy, weighted_cross_entropy
+from fewshot.methods.geometry import among_present, class_means, mean_entropy
 from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, trainable
 from fewshot.methods.once import solved_once
+from fewshot.methods.traits import Traits
 
 _LEAST_MOVEMENT = 0.01  # of a weight, in all steps together; a random one starts at about 0.05
 
@@ -28,16 +30,20 @@ class Finetune(Pretrained):
 
     `init=prototypes` starts W at the unit-length class means, and `entropy` adds that multiple of the queries'
     mean entropy to the loss, which makes the method transductive (both Dhillon et al. 2020, arXiv 1909.02729).
+    `init=pretrained` keeps the head of pretraining, for tasks that share their outputs, as sine waves do.
     `tune_backbone` fits f too; its batch norm keeps the running statistics. The presets `baseline` and
     `baseline_pp` are those of Chen et al. 2019 (arXiv 1904.04232). The `classifier` serves in pretraining too.
 
     Departure: the random start of W and the order of minibatches are the same in every task.
     """
 
-    cure_for_one_query = "For an inductive answer, set method.entropy=0."
-    test_options = (
-        *("init", "entropy", "tune_backbone", "inner_epochs", "inner_batch", "inner_optimizer", "inner_lr"),
-        *("inner_momentum", "inner_dampening", "inner_weight_decay"),
+    traits = Traits(
+        targets=("classes", "numbers"),
+        hint_for_one_query="For an inductive answer, set method.entropy=0.",
+        test_options=(
+            *("init", "entropy", "tune_backbone", "inner_epochs", "inner_batch", "inner_optimizer", "inner_lr"),
+            *("inner_momentum", "inner_dampening", "inner_weight_decay"),
+        ),
     )
 
     def __init__(
@@ -45,20 +51,25 @@ class Finetune(Pretrained):
         backbone: Backbone,
         setup: Setup,
         *,
-        classifier: HeadKind = "linear",
-        scale: Positive = 10.0,
-        init: Literal["prototypes", "random"] = "prototypes",
-        entropy: NonNegative = 0.0,
+        classifier: HeadKind = "linear",  # linear, cosine, or cosine_with_length (a learned length for each class)
+        scale: Positive = 10.0,  # multiplies the cosines
+        init: Literal["prototypes", "random", "pretrained"] = "prototypes",  # W starts at the class means, or at random
+        entropy: NonNegative = 0.0,  # the weight of the queries' entropy; above 0 the method is transductive
         tune_backbone: bool = False,
-        inner_epochs: Natural = 25,
-        inner_batch: Count | None = None,
-        inner_optimizer: Literal["adam", "sgd"] = "adam",
+        inner_epochs: Natural = 25,  # passes over the support set
+        inner_batch: Count | None = None,  # null: the whole support set, so an epoch is one step
+        inner_optimizer: Literal["adam", "sgd"] = "adam",  # adam or sgd
         inner_lr: Positive = 1e-3,
         inner_momentum: Fraction = 0.9,
         inner_dampening: Fraction = 0.0,
         inner_weight_decay: NonNegative = 0.0,
     ) -> None:
         super().__init__(backbone, setup, Head(classifier, scale))
+        if setup.target_size and (init, classifier, entropy) != ("pretrained", "linear", 0):
+            raise UsageError("Numbers need method.init=pretrained, a linear classifier and no entropy.")
+        if init == "pretrained" and not setup.target_size:
+            raise UsageError("method.init=pretrained keeps the head of pretraining, which knows no novel class.")
+        self.has_learned_head = init == "pretrained"
         self.init, self.entropy, self.batch = init, entropy, inner_batch
         self.test_steps: int = inner_epochs
         self.transductive = entropy > 0 and inner_epochs > 0
@@ -106,13 +117,15 @@ class Finetune(Pretrained):
             return self.head(parameters, embed({name: parameters[f"body.{name}"] for name in body}, inputs))
 
         def solve(weight: Tensor, support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
-            balance = balancing_weights(labels, episode.way)
+            balance = self.task.weights(labels, episode.way)
 
             def loss(parameters: Parameters, batch: Tensor | slice) -> Tensor:
-                fit = weighted_cross_entropy(logits(parameters, support[batch]), labels[batch], balance[batch])
+                fit = self.task.loss(logits(parameters, support[batch]), labels[batch], balance[batch])
                 return fit + self.entropy * mean_entropy(logits(parameters, query)) if self.entropy else fit
 
-            start = self.head.start(weight) | {f"body.{name}": value for name, value in body.items()}
+            head = dict(self.pretraining) if self.init == "pretrained" else self.head.start(weight)
+            start = head | {f"body.{name}": value for name, value in body.items()}
             return logits(solved_once("tuned", lambda: adapt(loss, start, batches, self.rule)[0]), query)
 
-        return among_present(map_tasks(solve, weights, episode.support, episode.support_labels, episode.query), episode)
+        outputs = map_tasks(solve, weights, episode.support, episode.support_labels, episode.query)
+        return outputs if self.init == "pretrained" else among_present(outputs, episode)

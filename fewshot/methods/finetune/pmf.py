@@ -14,6 +14,7 @@ from fewshot.methods.geometry import balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks, trainable
 from fewshot.methods.metric.meta_baseline import MetaBaseline
 from fewshot.methods.once import solved_once
+from fewshot.methods.traits import Traits
 
 _MOST_SHIFT = 1 / 8  # of the side
 
@@ -28,7 +29,7 @@ class PMF(MetaBaseline):
     episodes. Every step alters the images, in colour and place, and every task takes the same random numbers.
     """
 
-    test_options = ("inner_steps", "inner_lr")
+    traits = Traits(test_options=("inner_steps", "inner_lr"))
 
     def __init__(
         self,
@@ -37,7 +38,7 @@ class PMF(MetaBaseline):
         *,
         scale: Positive = 10.0,
         inner_steps: Natural = 50,
-        inner_lr: NonNegative = 1e-4,
+        inner_lr: NonNegative = 1e-4,  # sweep it on validation; the paper tries 0, 1e-4, 1e-3 and 1e-2
     ) -> None:
         super().__init__(backbone, setup, scale=scale)
         if len(setup.input_shape) != 3:

@@ -9,6 +9,7 @@ from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
 from fewshot.methods.base import EmbeddingMethod, Method, Setup
 from fewshot.methods.finetune.heads import Head, random_weight
+from fewshot.methods.traits import Traits
 
 
 def blended(examples: Tensor, share: Tensor) -> Tensor:
@@ -22,7 +23,7 @@ class Pretraining(Method):
     Where the data joins several sets, each has a softmax of its own: that is multi-task training.
     """
 
-    training_options: tuple[str, ...] = ("label_smoothing", "mixup")
+    traits = Traits(training_options=("label_smoothing", "mixup"))
 
     def __init__(
         self, backbone: Backbone, setup: Setup, head: Head, label_smoothing: float = 0.0, mixup: float = 0.0
@@ -31,11 +32,13 @@ class Pretraining(Method):
         if mixup and len(setup.input_shape) != 3:
             raise UsageError("method.mixup blends images, and cannot blend sentences. Leave it out.")
         self.head, self.label_smoothing, self.mixup = head, label_smoothing, mixup
-        self.pretraining = nn.ParameterDict(head.start(random_weight(setup.train_classes, setup.features)))
+        self.pretraining = nn.ParameterDict(
+            head.start(random_weight(setup.target_size or setup.train_classes, setup.features))
+        )
         self.trains_on = "nothing" if backbone.is_frozen else "examples"
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
-        inputs, labels = episode.query.flatten(0, 1), query_labels.flatten()
+        inputs, labels = episode.query.flatten(0, 1), query_labels.flatten(0, 1)
         if not self.mixup:
             return self.class_loss(self.backbone(inputs), labels, episode.among)
         concentration = inputs.new_full((), self.mixup)
@@ -49,9 +52,11 @@ class Pretraining(Method):
 
     def class_loss(self, features: Tensor, labels: Tensor, among: range | None) -> Tensor:
         logits = self.head(dict(self.pretraining), features)
-        among = among or range(logits.shape[1])
-        own = logits[:, among.start : among.stop]
-        return F.cross_entropy(own, labels - among.start, label_smoothing=self.label_smoothing)
+        if among:
+            logits, labels = logits[:, among.start : among.stop], labels - among.start
+        if self.label_smoothing:
+            return F.cross_entropy(logits, labels, label_smoothing=self.label_smoothing)
+        return self.task.loss(logits, labels)
 
 
 class Pretrained(Pretraining, EmbeddingMethod):

@@ -13,6 +13,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head, HeadKind
 from fewshot.methods.finetune.pretrained import Pretrained, blended
 from fewshot.methods.geometry import among_present, class_means, cosines
+from fewshot.methods.traits import Traits
 
 _BLENDED_BLOCKS = 3  # manifold mixup blends the images, or what one of this many last blocks gives
 _TURNS = 4
@@ -33,19 +34,19 @@ class Prototypes(Pretrained):
     that of their classes, and that of a linear classifier of the turn.
     """
 
-    training_options = ("classifier", "scale", "label_smoothing", "mixup", "manifold", "rotation")
+    traits = Traits(training_options=("classifier", "scale", "label_smoothing", "mixup", "manifold", "rotation"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        classifier: HeadKind = "linear",
-        scale: Positive = 10.0,
-        label_smoothing: Fraction = 0.0,
-        mixup: NonNegative = 0.0,
-        manifold: bool = False,
-        rotation: bool = False,
+        classifier: HeadKind = "linear",  # of the pretraining: linear, cosine or cosine_with_length, as for finetune
+        scale: Positive = 10.0,  # multiplies its cosines
+        label_smoothing: Fraction = 0.0,  # in pretraining
+        mixup: NonNegative = 0.0,  # likewise: blend pairs of images, by a share from Beta(mixup, mixup)
+        manifold: bool = False,  # blend their maps at a random depth instead, as S2M2 does
+        rotation: bool = False,  # also learn by how many quarter turns an image was turned, as S2M2 does
     ) -> None:
         super().__init__(backbone, setup, Head(classifier, scale), label_smoothing, mixup)
         if rotation and len(setup.input_shape) != 3:

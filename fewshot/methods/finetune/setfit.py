@@ -17,6 +17,7 @@ from fewshot.methods.functional import run_with
 from fewshot.methods.inner_loop import Adam, Parameters, Update, adapt, trainable
 from fewshot.methods.logistic import logistic_regression
 from fewshot.methods.once import solved_once
+from fewshot.methods.traits import Traits
 
 _WARM_UP = 0.1
 _REGRESSION_STEPS = 30
@@ -33,17 +34,17 @@ class SetFit(Pretrained):
     the same random numbers.
     """
 
-    test_options = ("rounds", "inner_batch", "inner_lr", "inverse_penalty")
+    traits = Traits(test_options=("rounds", "inner_batch", "inner_lr", "inverse_penalty"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        rounds: Natural = 20,
-        inner_batch: Count = 16,
+        rounds: Natural = 20,  # each pairs every example with one of its class and one of another
+        inner_batch: Count = 16,  # pairs
         inner_lr: Positive = 2e-5,
-        inverse_penalty: Positive = 1.0,
+        inverse_penalty: Positive = 1.0,  # C, of the logistic regression
     ) -> None:
         super().__init__(backbone, setup, Head("linear"))
         self.test_steps: int = rounds

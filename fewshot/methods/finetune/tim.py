@@ -13,6 +13,7 @@ from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.geometry import among_present, balancing_weights, class_means, mean_entropy, weighted_cross_entropy
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks
+from fewshot.methods.traits import Traits
 
 
 class TIM(Pretrained):
@@ -28,7 +29,7 @@ class TIM(Pretrained):
     Departure: its own pretraining has no label smoothing. That of `prototypes` can, as a first stage.
     """
 
-    test_options: tuple[str, ...] = ("scale", "support_weight", "entropy", "balance", "inner_steps", "inner_lr")
+    traits = Traits(test_options=("scale", "support_weight", "entropy", "balance", "inner_steps", "inner_lr"))
 
     def __init__(
         self,
@@ -36,9 +37,9 @@ class TIM(Pretrained):
         setup: Setup,
         *,
         scale: Positive = 15.0,
-        support_weight: NonNegative = 0.1,
-        entropy: NonNegative = 0.1,
-        balance: NonNegative = 1.0,
+        support_weight: NonNegative = 0.1,  # of the support loss
+        entropy: NonNegative = 0.1,  # of the queries' mean entropy
+        balance: NonNegative = 1.0,  # of the entropy of their mean prediction; 0 where classes are not equally common
         inner_steps: Natural = 1000,
         inner_lr: Positive = 1e-4,
     ) -> None:

@@ -15,6 +15,7 @@ from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import among_present, balancing_weights, class_means, mean_entropy, weighted_cross_entropy
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks, trainable
+from fewshot.methods.traits import Traits
 
 
 class TransductiveFinetune(Pretrained):
@@ -31,20 +32,20 @@ class TransductiveFinetune(Pretrained):
     Departure: batch norm keeps its running statistics.
     """
 
-    test_options = ("scale", "on_logits", "tune_backbone", "inner_epochs", "inner_lr")
+    traits = Traits(test_options=("scale", "on_logits", "tune_backbone", "inner_epochs", "inner_lr"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        scale: Positive = 30.0,
-        on_logits: bool = False,
-        tune_backbone: bool = False,
+        scale: Positive = 30.0,  # multiplies the cosines; the paper has 1
+        on_logits: bool = False,  # true, as in the paper: the new layer reads the pretrained classifier's logits
+        tune_backbone: bool = False,  # true, as in the paper: every weight moves
         inner_epochs: Natural = 25,
         inner_lr: Positive = 3e-3,
-        label_smoothing: Fraction = 0.0,
-        mixup: NonNegative = 0.0,
+        label_smoothing: Fraction = 0.0,  # in pretraining, as for prototypes
+        mixup: NonNegative = 0.0,  # likewise
     ) -> None:
         super().__init__(backbone, setup, Head("linear"), label_smoothing, mixup)
         self.scale, self.rule = scale, Adam(inner_lr)

@@ -1,14 +1,16 @@
 from typing import Annotated
 
+from pydantic import Field
 from torch import Tensor
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.options import Bound, Natural, Positive
+from fewshot.config.options import Natural, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.finetune.tim import TIM
+from fewshot.methods.traits import Traits
 
-Order = Annotated[float, Bound(lambda alpha: alpha > 1, "above 1")]
+Order = Annotated[float, Field(gt=1)]
 
 
 class AlphaTIM(TIM):
@@ -20,7 +22,7 @@ class AlphaTIM(TIM):
     Left unset, `alpha` is the paper's: 2 at one shot, rising evenly to 7 at five shots and more.
     """
 
-    test_options = ("scale", "alpha", "inner_steps", "inner_lr")
+    traits = Traits(test_options=("scale", "alpha", "inner_steps", "inner_lr"))
 
     def __init__(
         self,
@@ -28,7 +30,7 @@ class AlphaTIM(TIM):
         setup: Setup,
         *,
         scale: Positive = 15.0,
-        alpha: Order | None = None,
+        alpha: Order | None = None,  # null: 2 at one shot, rising to 7 at five
         inner_steps: Natural = 1000,
         inner_lr: Positive = 1e-4,
     ) -> None:

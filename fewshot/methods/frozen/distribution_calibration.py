@@ -13,6 +13,7 @@ from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.frozen.base import base_examples_for
 from fewshot.methods.geometry import signed_power, squared_distances
 from fewshot.methods.logistic import logistic_regression
+from fewshot.methods.traits import Traits
 
 
 class DistributionCalibration(Pretrained):
@@ -29,7 +30,7 @@ class DistributionCalibration(Pretrained):
     random numbers. A negative feature keeps its sign.
     """
 
-    test_options = ("neighbours", "spread", "samples", "inverse_penalty", "iterations")
+    traits = Traits(test_options=("neighbours", "spread", "samples", "inverse_penalty", "iterations"))
     base_means: Tensor  # [classes, features]
     base_roots: Tensor  # [classes, examples, features]: a class's covariance is R^T R
 
@@ -39,11 +40,11 @@ class DistributionCalibration(Pretrained):
         setup: Setup,
         *,
         power: Positive = 0.5,
-        power_of_base: bool = True,
-        neighbours: Count = 2,
-        spread: NonNegative = 0.21,
-        samples: Natural = 750,
-        inverse_penalty: Positive = 1.0,
+        power_of_base: bool = True,  # false, as in the authors' code: the base classes' features are not raised to it
+        neighbours: Count = 2,  # base classes for each support example
+        spread: NonNegative = 0.21,  # added to every entry of a covariance
+        samples: Natural = 750,  # for each class
+        inverse_penalty: Positive = 1.0,  # C of the logistic regression
         iterations: Count = 30,
     ) -> None:
         super().__init__(backbone, setup, Head("linear"))

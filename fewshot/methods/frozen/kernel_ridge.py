@@ -9,6 +9,7 @@ from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.geometry import among_present, cosines
 from fewshot.methods.once import solved_once
 from fewshot.methods.ridge import dual_ridge
+from fewshot.methods.traits import Traits
 
 
 class KernelRidge(Pretrained):
@@ -18,9 +19,16 @@ class KernelRidge(Pretrained):
     k among the support examples. A class may so have several clusters, and a query far from all scores near 0.
     """
 
-    test_options = ("sharpness", "penalty")
+    traits = Traits(test_options=("sharpness", "penalty"))
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, sharpness: Positive = 3.0, penalty: Positive = 0.3) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        sharpness: Positive = 3.0,  # the kernel is exp(sharpness * (cosine - 1))
+        penalty: Positive = 0.3,
+    ) -> None:
         super().__init__(backbone, setup, Head("linear"))
         self.sharpness, self.penalty = sharpness, penalty
 

@@ -9,6 +9,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.frozen.base import Centred
 from fewshot.methods.geometry import among_present, class_means, cosines, squared_distances
+from fewshot.methods.traits import Traits
 
 _SHARPNESS = 10  # of the weights in a rectified mean
 
@@ -27,17 +28,17 @@ class LaplacianShot(Centred):
     Departure: the number of iterations is fixed, where the authors' code stops early once nothing changes.
     """
 
-    test_options = ("weight", "neighbours", "iterations", "rectify")
+    traits = Traits(test_options=("weight", "neighbours", "iterations", "rectify"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        weight: NonNegative = 0.7,
+        weight: NonNegative = 0.7,  # of the neighbours
         neighbours: Count = 2,
         iterations: Natural = 20,
-        rectify: bool = True,
+        rectify: bool = True,  # shift the queries, and correct the class means by them
     ) -> None:
         super().__init__(backbone, setup)
         self.weight, self.neighbours, self.iterations = weight, neighbours, iterations

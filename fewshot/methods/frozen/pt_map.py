@@ -11,6 +11,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.geometry import among_present, class_means, signed_power, squared_distances
+from fewshot.methods.traits import Traits
 
 _SINKHORN_ITERATIONS = 20
 
@@ -27,8 +28,7 @@ class PTMAP(Pretrained):
     Departures: Sinkhorn's algorithm takes a fixed number of iterations. A negative feature keeps its sign.
     """
 
-    transductive = True
-    test_options = ("power", "scale", "rate", "iterations")
+    traits = Traits(transductive=True, test_options=("power", "scale", "rate", "iterations"))
 
     def __init__(
         self,
@@ -36,8 +36,8 @@ class PTMAP(Pretrained):
         setup: Setup,
         *,
         power: Positive = 0.5,
-        scale: Positive = 10.0,
-        rate: Positive = 0.2,
+        scale: Positive = 10.0,  # multiplies the squared distances
+        rate: Positive = 0.2,  # at which the centres move
         iterations: Natural = 20,
     ) -> None:
         super().__init__(backbone, setup, Head("linear"))

@@ -16,6 +16,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.finetune.heads import Head, HeadKind
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.logistic import logistic_regression
+from fewshot.methods.traits import Traits
 
 
 class RFS(Pretrained):
@@ -29,21 +30,23 @@ class RFS(Pretrained):
     Departure: the support set gains no augmented copies.
     """
 
-    test_options = ("inverse_penalty", "iterations")
-    training_options = ("distillation", "student", "temperature")
+    traits = Traits(
+        test_options=("inverse_penalty", "iterations"), training_options=("distillation", "student", "temperature")
+    )
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        inverse_penalty: Positive = 1.0,
+        inverse_penalty: Positive = 1.0,  # C
         iterations: Count = 30,
-        classifier: HeadKind = "linear",
+        classifier: HeadKind = "linear",  # of the pretraining, as for finetune
         scale: Positive = 10.0,
+        # the share of the loss that follows the run named by pretrain= or backbone.init_from
         distillation: Fraction = 0.0,
         temperature: Positive = 4.0,
-        student: Literal["fresh", "teacher"] = "fresh",
+        student: Literal["fresh", "teacher"] = "fresh",  # its first weights: fresh, or those of the teacher
     ) -> None:
         super().__init__(backbone, setup, Head(classifier, scale))
         self.inverse_penalty, self.iterations = inverse_penalty, iterations

@@ -9,6 +9,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.frozen.base import Centred
 from fewshot.methods.geometry import among_present, class_means, squared_distances
+from fewshot.methods.traits import Traits
 
 
 class SimpleShot(Centred):
@@ -20,10 +21,15 @@ class SimpleShot(Centred):
     Departure: the base mean is that of a sample.
     """
 
-    test_options = ("transform",)
+    traits = Traits(test_options=("transform",))
 
     def __init__(
-        self, backbone: Backbone, setup: Setup, *, transform: Literal["none", "unit", "centred"] = "centred"
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        # none, unit, or centred: less the base classes' mean, then unit
+        transform: Literal["none", "unit", "centred"] = "centred",
     ) -> None:
         super().__init__(backbone, setup)
         self.transform = transform

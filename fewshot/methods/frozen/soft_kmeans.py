@@ -8,6 +8,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.frozen.base import Centred
 from fewshot.methods.geometry import among_present, class_means, squared_distances
+from fewshot.methods.traits import Traits
 
 
 class SoftKMeans(Centred):
@@ -23,16 +24,16 @@ class SoftKMeans(Centred):
     and the radius are options, and are not learned.
     """
 
-    test_options = ("scale", "iterations", "radius")
+    traits = Traits(test_options=("scale", "iterations", "radius"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        scale: Positive = 10.0,
+        scale: Positive = 10.0,  # multiplies the squared distances
         iterations: Natural = 1,
-        radius: Positive | None = None,
+        radius: Positive | None = None,  # the distance of one more cluster, for distractors; features have unit length
     ) -> None:
         super().__init__(backbone, setup)
         self.scale, self.iterations, self.radius = scale, iterations, radius

@@ -8,6 +8,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import cosines
+from fewshot.methods.traits import Traits
 
 _SCALE = 10.0
 
@@ -19,7 +20,7 @@ class MemoryMethod(EmbeddingMethod):
     `warm_up` of training, a fading second loss asks each example to be nearest to its own class within its task.
     """
 
-    has_learned_head = True
+    traits = Traits(has_learned_head=True)
     warm_up_weight: Tensor
 
     def __init__(self, backbone: Backbone, setup: Setup, warm_up: float) -> None:

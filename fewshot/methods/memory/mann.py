@@ -13,6 +13,7 @@ from fewshot.methods.base import Setup, StreamMethod
 from fewshot.methods.memory.base import MemoryMethod
 from fewshot.methods.once import solved_once
 from fewshot.methods.query_groups import in_query_groups
+from fewshot.methods.traits import Traits
 
 _EPSILON = 1e-6  # an empty row has no direction
 
@@ -45,20 +46,21 @@ class MANN(MemoryMethod, StreamMethod):
     examples of each class. See also `MemoryMethod`.
     """
 
-    trains_on = "support_sets"
+    traits = Traits(trains_on="support_sets")
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        units: Count = 200,
-        rows: Count = 128,
+        units: Count = 200,  # of the LSTM
+        rows: Count = 128,  # of the memory
         row_size: Count = 40,
         heads: Count = 4,
         usage_decay: Fraction = 0.99,
-        scale: Positive = 10.0,
-        warm_up: NonNegative = 0.0,
+        scale: Positive = 10.0,  # multiplies the cosines of a read; the paper has 1
+        warm_up: NonNegative = 0.0,  # the share of training in which a second loss trains the features
+        # or ntm, as the Neural Turing Machine; or none, for the LSTM alone
         addressing: Literal["least_used", "ntm", "none"] = "least_used",
     ) -> None:
         super().__init__(backbone, setup, warm_up)

@@ -13,6 +13,7 @@ from fewshot.methods.geometry import cosines
 from fewshot.methods.inner_loop import Parameters, Update, adapt, map_tasks, trainable
 from fewshot.methods.memory.base import MemoryMethod
 from fewshot.methods.once import solved_once
+from fewshot.methods.traits import Traits
 
 _P = 7
 _EXAMPLES_AT_ONCE = 25
@@ -33,7 +34,7 @@ class MetaNet(MemoryMethod):
     has a `scale` of 1. See also `MemoryMethod`.
     """
 
-    test_options = ("scale",)
+    traits = Traits(test_options=("scale",))
     key_classifier: Tensor
 
     def __init__(
@@ -41,10 +42,10 @@ class MetaNet(MemoryMethod):
         backbone: Backbone,
         setup: Setup,
         *,
-        hidden: Count = 64,
-        units: Count = 20,
-        scale: Positive = 10.0,
-        warm_up: NonNegative = 0.0,
+        hidden: Count = 64,  # the size of a key, and of the base network's hidden layer
+        units: Count = 20,  # of the networks that make fast weights
+        scale: Positive = 10.0,  # multiplies the keys' cosines; the paper has 1
+        warm_up: NonNegative = 0.0,  # the share of training in which a second loss trains the features
     ) -> None:
         super().__init__(backbone, setup, warm_up)
         self.scale = scale

@@ -30,10 +30,10 @@ class SNAIL(MemoryMethod):
         backbone: Backbone,
         setup: Setup,
         *,
-        filters: Count = 128,
-        key_sizes: tuple[Count, ...] = (64, 256, 512),
+        filters: Count = 128,  # of each convolution
+        key_sizes: tuple[Count, ...] = (64, 256, 512),  # an entry an attention block
         value_sizes: tuple[Count, ...] = (32, 128, 256),
-        warm_up: NonNegative = 0.0,
+        warm_up: NonNegative = 0.0,  # the share of training in which a second loss trains the features
     ) -> None:
         super().__init__(backbone, setup, warm_up)
         if len(key_sizes) != len(value_sizes):

@@ -36,9 +36,10 @@ class CovaMNet(DescriptorMethod):
         backbone: Backbone,
         setup: Setup,
         *,
+        # or query_channels, as in the authors' code
         unit_length: Literal["descriptors", "query_channels"] = "descriptors",
-        dropout: Fraction = 0.0,
-        class_batches: bool = False,
+        dropout: Fraction = 0.0,  # of the positions' scores, while the backbone's batch norm is trained
+        class_batches: bool = False,  # true: in training, batch norm sees the queries and each class apart
     ) -> None:
         super().__init__(backbone, setup, class_batches)
         positions = math.prod(setup.feature_shape[1:])

@@ -11,6 +11,7 @@ from fewshot.config.options import Count, Fraction, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present, class_means, cosines, squared_distances
+from fewshot.methods.traits import Traits
 
 
 class DeepBDC(EmbeddingMethod):
@@ -25,19 +26,18 @@ class DeepBDC(EmbeddingMethod):
     more.
     """
 
-    needs_feature_maps = True
-    training_options = ("pretraining", "dropout")
+    traits = Traits(needs_feature_maps=True, training_options=("pretraining", "dropout"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        size: Count | None = None,
-        similarity: Literal["distance", "product", "cosine"] = "distance",
-        scale: Positive = 1.0,
-        pretraining: bool = False,
-        dropout: Fraction = 0.8,
+        size: Count | None = None,  # cut the channels to this many first
+        similarity: Literal["distance", "product", "cosine"] = "distance",  # distance, product or cosine
+        scale: Positive = 1.0,  # multiplies it
+        pretraining: bool = False,  # true: train on plain batches, under a linear classifier of the pooled features
+        dropout: Fraction = 0.8,  # before that classifier
     ) -> None:
         super().__init__(backbone, setup)
         self.similarity, self.scale, self.has_learned_head = similarity, scale, size is not None

@@ -10,6 +10,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import BatchNorm
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.traits import Traits
 
 
 class DescriptorMethod(EmbeddingMethod):
@@ -18,7 +19,7 @@ class DescriptorMethod(EmbeddingMethod):
     At one shot that batch is a single image. Li et al. then freeze the statistics early, and train on with those.
     """
 
-    needs_feature_maps = True
+    traits = Traits(needs_feature_maps=True)
 
     def __init__(self, backbone: Backbone, setup: Setup, class_batches: bool) -> None:
         super().__init__(backbone, setup)

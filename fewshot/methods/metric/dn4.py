@@ -11,6 +11,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.geometry import among_present, best_of_each_class
 from fewshot.methods.metric.descriptors import DescriptorMethod
 from fewshot.methods.query_groups import in_query_groups
+from fewshot.methods.traits import Traits
 
 
 class DN4(DescriptorMethod):
@@ -21,9 +22,16 @@ class DN4(DescriptorMethod):
     cosines. A map with fewer positions than `neighbours` takes that many. No departure from the paper.
     """
 
-    test_options = ("neighbours",)
+    traits = Traits(test_options=("neighbours",))
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, neighbours: Count = 3, class_batches: bool = False) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        neighbours: Count = 3,
+        class_batches: bool = False,  # true: in training, batch norm sees the queries and each class apart
+    ) -> None:
         super().__init__(backbone, setup, class_batches)
         self.neighbours = min(neighbours, math.prod(setup.feature_shape[1:]))
 

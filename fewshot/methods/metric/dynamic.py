@@ -15,6 +15,7 @@ from fewshot.methods.geometry import (
     class_means,
     cosines,
 )
+from fewshot.methods.traits import Traits
 
 _FIRST_SCALE = 10.0
 
@@ -32,10 +33,15 @@ class Dynamic(EmbeddingMethod):
     Departures: the backbone keeps its last ReLU. The keys start as the pretrained weights.
     """
 
-    trains_on = "examples"
-    freezes_parent = has_learned_head = True
+    traits = Traits(trains_on="examples", freezes_parent=True, has_learned_head=True)
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, tasks: Count = 8) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        tasks: Count = 8,  # that are made from each training batch
+    ) -> None:
         super().__init__(backbone, setup)
         self.tasks, self.shot, self.way = tasks, setup.train_shot, max(1, min(setup.way, setup.train_classes - 1))
         self.weights = nn.Parameter(torch.randn(setup.train_classes, setup.features) / setup.features**0.5)

@@ -9,6 +9,7 @@ from fewshot.config.options import Count, Fraction, NonNegative, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present, class_means, squared_distances
+from fewshot.methods.traits import Traits
 
 
 class FEAT(EmbeddingMethod):
@@ -24,7 +25,7 @@ class FEAT(EmbeddingMethod):
     `start` at zero, the attention adds nothing at first, which suits a short run.
     """
 
-    has_learned_head = True
+    traits = Traits(has_learned_head=True)
 
     def __init__(
         self,
@@ -32,12 +33,12 @@ class FEAT(EmbeddingMethod):
         setup: Setup,
         *,
         temperature: Positive = 64.0,
-        contrast: NonNegative = 1.0,
+        contrast: NonNegative = 1.0,  # the weight of the second loss, within each class
         contrast_temperature: Positive = 16.0,
-        dropout: Fraction = 0.5,
-        attention_dropout: Fraction = 0.0,
-        size: Count | None = None,
-        start: Literal["zero", "random"] = "zero",
+        dropout: Fraction = 0.5,  # of the attention's output
+        attention_dropout: Fraction = 0.0,  # of its weights; the paper has 0.1
+        size: Count | None = None,  # of the attention; null: that of the features
+        start: Literal["zero", "random"] = "zero",  # of its output: zero, or random as in the paper
     ) -> None:
         super().__init__(backbone, setup)
         self.temperature, self.contrast, self.contrast_temperature = temperature, contrast, contrast_temperature

@@ -11,6 +11,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present
 from fewshot.methods.once import solved_once
+from fewshot.methods.traits import Traits
 
 _CHANNELS_OF_CONV4 = 64
 
@@ -28,18 +29,20 @@ class FRN(EmbeddingMethod):
     map for each base class.
     """
 
-    needs_feature_maps = True
-    training_options = ("auxiliary", "pretraining")
+    traits = Traits(needs_feature_maps=True, training_options=("auxiliary", "pretraining"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        penalty: Positive = 1.0,
-        scale: Positive = 1.0,
+        penalty: Positive = 1.0,  # where the learned ridge penalty starts
+        scale: Positive = 1.0,  # where the learned multiplier of the logits starts
+        # by the root of their channels; null: where there are over 64, as the authors do for ResNet-12
         divide_maps: bool | None = None,
+        # the weight of a loss that keeps the classes' descriptors apart; the paper has 0.03
         auxiliary: NonNegative = 0.0,
+        # true: train on plain batches, which are rebuilt from a learned map of each base class
         pretraining: bool = False,
     ) -> None:
         super().__init__(backbone, setup)

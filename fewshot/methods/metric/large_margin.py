@@ -22,7 +22,13 @@ class LargeMargin(ProtoNet):
 
     margin: Tensor
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, weight: NonNegative = 1.0) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        weight: NonNegative = 1.0,  # of the triplet loss
+    ) -> None:
         super().__init__(backbone, setup)
         self.weight = weight
         self.register_buffer("margin", torch.zeros(()))

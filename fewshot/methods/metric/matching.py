@@ -6,6 +6,7 @@ from fewshot.config.options import Count, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present, balancing_weights, cosines
+from fewshot.methods.traits import Traits
 
 
 class MatchingNet(EmbeddingMethod):
@@ -22,17 +23,17 @@ class MatchingNet(EmbeddingMethod):
     `summed_cosines`. At 1 shot that is the same. At unequal shots, the sums are weighted to favour no class.
     """
 
-    test_options = ("scale",)
+    traits = Traits(test_options=("scale",))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        scale: Positive = 16.0,
-        summed_cosines: bool = False,
-        fce: bool = False,
-        fce_steps: Count = 3,
+        scale: Positive = 16.0,  # multiplies the cosines; the paper has 1
+        summed_cosines: bool = False,  # true: sum each class's cosines before the softmax, as Ravi and Larochelle do
+        fce: bool = False,  # full context embeddings
+        fce_steps: Count = 3,  # K, the reads of the query's attention LSTM
     ) -> None:
         super().__init__(backbone, setup)
         self.scale, self.summed_cosines, self.fce, self.fce_steps = scale, summed_cosines, fce, fce_steps

@@ -15,7 +15,13 @@ class MetaBaseline(EmbeddingMethod):
     pretraining a classifier, which is `pretrain=` here. No departure from the paper.
     """
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, scale: Positive = 10.0) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        scale: Positive = 10.0,  # where the learned multiplier starts
+    ) -> None:
         super().__init__(backbone, setup)
         self.scale = nn.Parameter(torch.tensor(float(scale)))
 

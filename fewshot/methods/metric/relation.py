@@ -13,6 +13,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present, class_means
 from fewshot.methods.query_groups import in_query_groups
+from fewshot.methods.traits import Traits
 
 _LEAST_UNPADDED_SIDE = 10  # the paper pads its 5x5 maps, and not its 19x19 ones
 
@@ -29,21 +30,24 @@ class RelationNet(EmbeddingMethod):
     where the mean also serves other numbers of shots. With `small_start`, the module starts as the authors' does.
     """
 
-    needs_feature_maps = True
-    has_learned_head = True
-    test_options = ("transductive",)
-    cure_for_one_query = "For an inductive answer, set method.transductive=false."
+    traits = Traits(
+        needs_feature_maps=True,
+        has_learned_head=True,
+        test_options=("transductive",),
+        hint_for_one_query="For an inductive answer, set method.transductive=false.",
+    )
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        filters: Count = 64,
-        hidden: Count = 8,
+        filters: Count = 64,  # of the module's two convolutions
+        hidden: Count = 8,  # the units of its hidden layer
+        # true: the support, the queries and the pairs each use their own batch statistics, at test too
         transductive: bool = False,
-        class_map: Literal["mean", "sum"] = "mean",
-        small_start: bool = False,
+        class_map: Literal["mean", "sum"] = "mean",  # of a class's support maps: mean or sum
+        small_start: bool = False,  # true: the module's linear layers start at N(0, 0.01²), with biases of 1
     ) -> None:
         super().__init__(backbone, setup)
         self.transductive, self.class_map = transductive, class_map

@@ -7,6 +7,7 @@ from fewshot.config.options import Count, Fraction, NonNegative, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import best_of_each_class, cosines, squared_distances
+from fewshot.methods.traits import Traits
 
 
 class RepMet(EmbeddingMethod):
@@ -20,8 +21,7 @@ class RepMet(EmbeddingMethod):
     Departure: there are no background regions. In their place, each step hides the share `background` of the classes.
     """
 
-    trains_on = "examples"
-    freezes_parent = has_learned_head = True
+    traits = Traits(trains_on="examples", freezes_parent=True, has_learned_head=True)
 
     def __init__(
         self,
@@ -29,11 +29,11 @@ class RepMet(EmbeddingMethod):
         setup: Setup,
         *,
         hidden: Count = 1024,
-        size: Count = 256,
-        representatives: Count = 5,
+        size: Count = 256,  # of the embedding
+        representatives: Count = 5,  # of each base class
         spread: Positive = 0.5,
         margin: NonNegative = 0.5,
-        background: Fraction = 0.2,
+        background: Fraction = 0.2,  # the share of the base classes that a training step hides
     ) -> None:
         super().__init__(backbone, setup)
         self.spread, self.margin, self.background = spread, margin, background

@@ -8,6 +8,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present, best_of_each_class, class_means, same_class
+from fewshot.methods.traits import Traits
 
 _TASKS_AT_ONCE = 16
 
@@ -25,10 +26,15 @@ class Siamese(EmbeddingMethod):
     starts as a mean L1 distance, so that the sigmoid is not saturated at any number of features.
     """
 
-    has_learned_head = True
-    test_options = ("nearest",)
+    traits = Traits(has_learned_head=True, test_options=("nearest",))
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, nearest: bool = False) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        nearest: bool = False,  # true: compare a query with each example, and not with the class means
+    ) -> None:
         super().__init__(backbone, setup)
         self.verifier, self.nearest = nn.Linear(setup.features, 1), nearest
         nn.init.constant_(self.verifier.weight, -4 / setup.features)

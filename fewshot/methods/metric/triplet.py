@@ -7,6 +7,7 @@ from fewshot.config.options import Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import best_of_each_class, same_class, squared_distances
+from fewshot.methods.traits import Traits
 
 _FAR = 5.0  # no squared distance between unit vectors exceeds 4
 
@@ -21,7 +22,7 @@ class Triplet(EmbeddingMethod):
     The loss is the mean over the triplets that break the margin; the paper picks semi-hard negatives instead.
     """
 
-    training_options = ("margin",)
+    traits = Traits(training_options=("margin",))
 
     def __init__(self, backbone: Backbone, setup: Setup, *, margin: Positive = 0.2) -> None:
         super().__init__(backbone, setup)

@@ -5,10 +5,10 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import SGD, Parameters, adapt, map_tasks, trainable
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import HeadStart, linear_head
+from fewshot.methods.traits import Traits
 
 
 class ANIL(EmbeddingMethod):
@@ -21,8 +21,9 @@ class ANIL(EmbeddingMethod):
     is a mean, as in `MAML`.
     """
 
-    has_learned_head = True
-    test_options = ("test_inner_steps", "inner_lr")
+    traits = Traits(
+        targets=("classes", "numbers"), has_learned_head=True, test_options=("test_inner_steps", "inner_lr")
+    )
 
     def __init__(
         self,
@@ -30,10 +31,10 @@ class ANIL(EmbeddingMethod):
         setup: Setup,
         *,
         inner_steps: Natural = 5,
-        test_inner_steps: Natural | None = None,
+        test_inner_steps: Natural | None = None,  # null follows inner_steps
         inner_lr: Positive = 0.05,
-        zero_head: bool = False,
-        head_start: HeadStart = "torch",
+        zero_head: bool = False,  # start the head at zero
+        head_start: HeadStart = "torch",  # or else: torch, xavier, or normal (with a deviation of 1)
     ) -> None:
         super().__init__(backbone, setup)
         self.fixed_way = setup.way
@@ -49,10 +50,10 @@ class ANIL(EmbeddingMethod):
         steps = range(self.inner_steps if self.training else self.test_steps)
 
         def solve(support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
-            balance = balancing_weights(labels, episode.way)
+            balance = self.task.weights(labels, episode.way)
 
             def loss(head: Parameters, _step: int) -> Tensor:
-                return weighted_cross_entropy(F.linear(support, head["weight"], head["bias"]), labels, balance)
+                return self.task.loss(F.linear(support, head["weight"], head["bias"]), labels, balance)
 
             head = solved_once(
                 "head", lambda: adapt(loss, trainable(self.head), steps, self.rule, second_order=True)[0]

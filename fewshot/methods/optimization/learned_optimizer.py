@@ -14,6 +14,7 @@ from fewshot.methods.geometry import among_present, balancing_weights
 from fewshot.methods.inner_loop import SGD, Adam, Parameters, Update, adapt, minibatches
 from fewshot.methods.once import solved_once
 from fewshot.methods.parts import gaussian
+from fewshot.methods.traits import Traits
 
 _P, _OUTPUT_SCALE = 5, 0.01
 _MOST_STATES = 2**26  # weights x units x steps. Training keeps about 100 bytes for each
@@ -33,22 +34,24 @@ class LearnedOptimizer(Optimiser):
     random start and one order of minibatches.
     """
 
-    trains_on = "support_sets"
-    test_options = ("rule", "inner_lr", "inner_steps", "inner_batch", "hidden", "activation")
+    traits = Traits(
+        trains_on="support_sets",
+        test_options=("rule", "inner_lr", "inner_steps", "inner_batch", "hidden", "activation"),
+    )
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        rule: Literal["learned", "sgd", "adam"] = "learned",
-        inner_lr: Positive = 0.01,
+        rule: Literal["learned", "sgd", "adam"] = "learned",  # or the controls, sgd and adam
+        inner_lr: Positive = 0.01,  # of the controls
         inner_steps: Count = 100,
         inner_batch: Count = 128,
-        unroll: Count = 20,
-        hidden: Count = 20,
-        activation: Literal["sigmoid", "relu"] = "sigmoid",
-        units: Count = 20,
+        unroll: Count = 20,  # steps that the outer gradient goes back
+        hidden: Count = 20,  # units of the network that is trained
+        activation: Literal["sigmoid", "relu"] = "sigmoid",  # or relu
+        units: Count = 20,  # of the LSTM
     ) -> None:
         super().__init__(backbone, setup)
         self.test_steps: int = inner_steps

@@ -10,15 +10,15 @@ from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import TaskNorm, use_task_norms
 from fewshot.methods.base import Method, Setup
 from fewshot.methods.functional import run_parts
-from fewshot.methods.geometry import balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import Parameters, trainable
+from fewshot.methods.traits import Traits
 
 SupportSet = tuple[Tensor, Tensor, Tensor]  # the examples, their labels, and their weights in the loss
 HeadStart = Literal["torch", "xavier", "normal"]  # the last has a deviation of 1
 
 
 def linear_head(setup: Setup, at_zero: bool, start: HeadStart = "torch") -> nn.Linear:
-    head = nn.Linear(setup.features, setup.way)
+    head = nn.Linear(setup.features, setup.outputs)
     if at_zero:
         nn.init.zeros_(head.weight)
     elif start == "xavier":
@@ -31,8 +31,7 @@ def linear_head(setup: Setup, at_zero: bool, start: HeadStart = "torch") -> nn.L
 
 
 class NormalisedInEachTask(Method):
-    has_learned_head = True
-    cure_for_one_query = "For an inductive answer, set method.transductive=false."
+    traits = Traits(has_learned_head=True, hint_for_one_query="For an inductive answer, set method.transductive=false.")
 
     def __init__(self, backbone: Backbone, setup: Setup, transductive: bool) -> None:
         super().__init__(backbone, setup)
@@ -85,11 +84,11 @@ class Learner(NormalisedInEachTask):
         return {"head_start": "method.zero_head is set"} if self.zero_head else {}
 
     def support_set(self, support: Tensor, labels: Tensor) -> SupportSet:
-        return support, labels, balancing_weights(labels, self.head.out_features)
+        return support, labels, self.task.weights(labels, self.head.out_features)
 
     def support_loss(self, parameters: Parameters, support_set: SupportSet) -> Tensor:
         support, labels, weights = support_set
-        return weighted_cross_entropy(self.logits(parameters, support), labels, weights)
+        return self.task.loss(self.logits(parameters, support), labels, weights)
 
     def logits(self, parameters: Parameters, inputs: Tensor) -> Tensor:
         return run_parts(self, ("backbone", "head"), parameters, inputs)

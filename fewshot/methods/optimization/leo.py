@@ -24,6 +24,7 @@ from fewshot.methods.inner_loop import (
 )
 from fewshot.methods.once import solved_once
 from fewshot.methods.parts import perceptron
+from fewshot.methods.traits import Traits
 
 _LOGIT_SCALE = 10.0
 _FIRST_LOG_SPREAD = -3.0
@@ -44,20 +45,19 @@ class LEO(EmbeddingMethod):
     The spreads start small. The penalty on all weights is `optimizer.weight_decay`.
     """
 
-    freezes_parent = has_learned_head = True
-    test_options = ("latent_steps", "tuning_steps")
+    traits = Traits(freezes_parent=True, has_learned_head=True, test_options=("latent_steps", "tuning_steps"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        size: Count = 64,
+        size: Count = 64,  # of a class's code
         latent_steps: Natural = 5,
-        latent_lr: Positive = 1.0,
-        tuning_steps: Natural = 5,
+        latent_lr: Positive = 1.0,  # where its learned rates start
+        tuning_steps: Natural = 5,  # on the classifier's weights, afterwards
         tuning_lr: Positive = 1e-3,
-        dropout: Fraction = 0.5,
+        dropout: Fraction = 0.5,  # of the features
         kl: NonNegative = 1e-3,
         drift: NonNegative = 1e-9,
         decorrelation: NonNegative = 1e-3,

@@ -14,6 +14,7 @@ from fewshot.methods.functional import run_parts, run_with
 from fewshot.methods.geometry import among_present, balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import LearnedRates, Parameters, adapt, map_tasks, trainable
 from fewshot.methods.once import solved_once
+from fewshot.methods.traits import Traits
 
 Batch = tuple[Tensor, Tensor, Tensor]  # examples, their labels, and their weights in the loss
 _RATE_LIMITS = 1e-8, 1.0
@@ -41,24 +42,27 @@ class Leopard(Method):
     test. z is the backbone's output, without BERT's pooler. On images, batch norm uses each batch's own statistics.
     """
 
-    untrained_note = "Untrained: the generator, the projection and the rates are as they were initialised."
-    test_options = ("test_inner_steps", "test_epochs", "test_batch_shots", "test_rate_factor")
+    traits = Traits(
+        untrained_note="Untrained: the generator, the projection and the rates are as they were initialised.",
+        test_options=("test_inner_steps", "test_epochs", "test_batch_shots", "test_rate_factor"),
+    )
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        warp: bool = False,
-        hidden: Count = 384,
-        size: Count = 256,
+        warp: bool = False,  # the feed-forward blocks and the projection learn only across tasks
+        hidden: Count = 384,  # of the projection and of the generator
+        size: Count = 256,  # of the projected features
         inner_steps: Count = 7,
-        inner_lr: Positive = 1e-5,
-        batch_shots: Count = 4,
-        test_inner_steps: Natural | None = None,
-        test_epochs: Natural = 150,
+        inner_lr: Positive = 1e-5,  # where each layer's learned rate starts
+        batch_shots: Count = 4,  # examples of each class in a support batch
+        test_inner_steps: Natural | None = None,  # null: test_epochs
+        test_epochs: Natural = 150,  # passes over the support set, times the number of classes
         test_batch_shots: Count = 4,
-        test_rate_factor: Positive = 1.0,
+        test_rate_factor: Positive = 1.0,  # multiplies the learned rates at test
+        # or class_means: the generator and the projection start as the identity
         start: Literal["generator", "class_means"] = "generator",
     ) -> None:
         super().__init__(backbone, setup)

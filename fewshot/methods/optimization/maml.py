@@ -3,7 +3,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
@@ -12,6 +11,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import SGD, LearnedRates, Parameters, Update, adapt, map_tasks
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import HeadStart, Learner, SupportSet
+from fewshot.methods.traits import Traits
 
 _LEAST_EARLY_WEIGHT = 0.03  # as a share of what it starts at
 
@@ -36,7 +36,9 @@ class MAML(Learner):
     starts as `head_start=normal` does on Omniglot, and as `xavier` on Mini-ImageNet.
     """
 
-    test_options: tuple[str, ...] = ("test_inner_steps", "inner_lr", "inner_clip", "transductive")
+    traits = Traits(
+        targets=("classes", "numbers"), test_options=("test_inner_steps", "inner_lr", "inner_clip", "transductive")
+    )
     step_weights: Tensor
 
     def __init__(
@@ -45,18 +47,18 @@ class MAML(Learner):
         setup: Setup,
         *,
         inner_steps: Natural = 5,
-        test_inner_steps: Natural | None = None,
+        test_inner_steps: Natural | None = None,  # null follows inner_steps
         inner_lr: Positive = 0.05,
-        inner_clip: Positive | None = None,
+        inner_clip: Positive | None = None,  # a limit on the norm of each inner gradient
         first_order: bool = False,
-        transductive: bool = True,
-        zero_head: bool = False,
-        head_start: HeadStart = "torch",
-        norm_scales: bool = True,
-        learned_rates: bool = False,
-        step_norms: bool = False,
-        step_losses: bool = False,
-        step_losses_fade: Positive = 0.15,
+        transductive: bool = True,  # false: batch norm uses the support set's statistics
+        zero_head: bool = False,  # start the head at zero
+        head_start: HeadStart = "torch",  # or else: torch, xavier, or normal (with a deviation of 1)
+        norm_scales: bool = True,  # false: batch norm learns only its shift
+        learned_rates: bool = False,  # learn a rate for each weight tensor and step, from inner_lr
+        step_norms: bool = False,  # learn batch norm's scale and shift for each step
+        step_losses: bool = False,  # train on the query loss after every step
+        step_losses_fade: Positive = 0.15,  # the share of training over which their weight passes to the last step
     ) -> None:
         super().__init__(backbone, setup, transductive, zero_head, head_start)
         if not norm_scales:
@@ -104,7 +106,7 @@ class MAML(Learner):
             for step in range(self.inner_steps):
                 parameters, state = self._adapt(parameters, self.support_set(support, labels), [step], state)
                 logits = self.query_logits(parameters | self._norms_at(step), support, query)
-                losses.append(F.cross_entropy(logits, answers))
+                losses.append(self.task.loss(logits, answers))
             return (self.step_weights * torch.stack(losses)).sum()
 
         return map_tasks(solve, episode.support, episode.support_labels, episode.query, query_labels).mean()

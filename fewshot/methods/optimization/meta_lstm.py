@@ -3,10 +3,11 @@ from functools import partial
 from typing import Annotated, Any
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from fewshot.backbones.base import Backbone
-from fewshot.config.options import Bound, Count
+from fewshot.config.options import Count
 from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
 from fewshot.methods.base import Setup
@@ -14,8 +15,9 @@ from fewshot.methods.coordinatewise import Cell, as_vector, log_and_sign, shaped
 from fewshot.methods.inner_loop import Parameters, Update, adapt, map_tasks
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import Learner
+from fewshot.methods.traits import Traits
 
-Rate = Annotated[float, Bound(lambda x: 0 < x < 1, "above 0 and below 1")]
+Rate = Annotated[float, Field(gt=0, lt=1)]
 
 _P = 10
 _FIRST_FORGET_BIAS, _FIRST_SPREAD = 4.5, 0.01
@@ -37,7 +39,7 @@ class MetaLSTM(Learner):
     over the steps. Each step sees the whole support set. The gates' biases start at fixed values, not random ones.
     """
 
-    test_options = ("transductive",)
+    traits = Traits(test_options=("transductive",))
 
     def __init__(
         self,
@@ -45,11 +47,11 @@ class MetaLSTM(Learner):
         setup: Setup,
         *,
         inner_steps: Count = 5,
-        inner_lr: Rate = 0.01,
+        inner_lr: Rate = 0.01,  # where the input gate starts
         units: Count = 20,
-        divided_gradient: bool = False,
-        transductive: bool = False,
-        zero_head: bool = False,
+        divided_gradient: bool = False,  # divide it by the number of support examples, as the authors' code does
+        transductive: bool = False,  # true: batch norm uses the queries' statistics
+        zero_head: bool = False,  # start the head at zero
     ) -> None:
         super().__init__(backbone, setup, transductive, zero_head)
         self.test_steps: int = inner_steps

@@ -8,6 +8,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import LearnedRates, adapt, map_tasks
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import Learner
+from fewshot.methods.traits import Traits
 
 
 class MetaSGD(Learner):
@@ -19,7 +20,7 @@ class MetaSGD(Learner):
     Batch norm, `transductive` and `zero_head` are as in `MAML`.
     """
 
-    test_options = ("transductive",)
+    traits = Traits(targets=("classes", "numbers"), test_options=("transductive",))
 
     def __init__(
         self,
@@ -27,9 +28,9 @@ class MetaSGD(Learner):
         setup: Setup,
         *,
         inner_steps: Count = 1,
-        inner_lr: Positive = 0.05,
-        transductive: bool = True,
-        zero_head: bool = False,
+        inner_lr: Positive = 0.05,  # where the rates start
+        transductive: bool = True,  # false: batch norm uses the support set's statistics
+        zero_head: bool = False,  # start the head at zero
     ) -> None:
         super().__init__(backbone, setup, transductive, zero_head)
         self.test_steps: int = inner_steps

@@ -9,6 +9,7 @@ from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present
 from fewshot.methods.once import solved_once
 from fewshot.methods.svm import dual_svm
+from fewshot.methods.traits import Traits
 
 
 class MetaOptNet(EmbeddingMethod):
@@ -22,18 +23,17 @@ class MetaOptNet(EmbeddingMethod):
     `label_smoothing` is the share of a query's target that goes to the other classes.
     """
 
-    test_options = ("iterations",)
-    training_options = ("label_smoothing",)
+    traits = Traits(test_options=("iterations",), training_options=("label_smoothing",))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        inverse_penalty: Positive = 0.1,
-        scale: Positive = 1.0,
-        iterations: Count = 15,
-        label_smoothing: Fraction = 0.0,
+        inverse_penalty: Positive = 0.1,  # C
+        scale: Positive = 1.0,  # where the learned multiplier of the logits starts
+        iterations: Count = 15,  # of the interior-point solver
+        label_smoothing: Fraction = 0.0,  # the share of a query's label that goes to the other classes
     ) -> None:
         super().__init__(backbone, setup)
         self.inverse_penalty, self.iterations, self.label_smoothing = inverse_penalty, iterations, label_smoothing

@@ -9,6 +9,7 @@ from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.functional import run_with
 from fewshot.methods.inner_loop import SGD, Parameters, adapt
 from fewshot.methods.once import solved_once
+from fewshot.methods.traits import Traits
 
 
 class MTL(EmbeddingMethod):
@@ -26,9 +27,12 @@ class MTL(EmbeddingMethod):
     with a learned head. The worst classes are those of the highest loss.
     """
 
-    freezes_parent = needs_inputs = True
-    test_options = ("inner_steps", "inner_lr")
-    training_options = ("hard_tasks",)
+    traits = Traits(
+        freezes_parent=True,
+        needs_inputs=True,
+        test_options=("inner_steps", "inner_lr"),
+        training_options=("hard_tasks",),
+    )
 
     def __init__(
         self,
@@ -37,8 +41,8 @@ class MTL(EmbeddingMethod):
         *,
         inner_steps: Count = 50,
         inner_lr: Positive = 0.01,
-        hard_tasks: bool = True,
-        learned_head: bool = False,
+        hard_tasks: bool = True,  # where episode.train_way is at least twice episode.way
+        learned_head: bool = False,  # true, as in the paper: the head's start is meta-learned, which fixes the way
     ) -> None:
         super().__init__(backbone, setup)
         self.test_steps: int = inner_steps

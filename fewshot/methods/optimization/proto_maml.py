@@ -11,6 +11,7 @@ from fewshot.methods.geometry import among_present, balancing_weights, class_mea
 from fewshot.methods.inner_loop import SGD, Parameters, adapt, map_tasks
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import NormalisedInEachTask
+from fewshot.methods.traits import Traits
 
 
 class ProtoMAML(NormalisedInEachTask):
@@ -26,9 +27,11 @@ class ProtoMAML(NormalisedInEachTask):
     Departure: the paper has no temperature.
     """
 
-    has_learned_head = False
-    test_options = ("test_inner_steps", "inner_lr", "transductive")
-    training_options = ("first_order",)
+    traits = Traits(
+        has_learned_head=False,
+        test_options=("test_inner_steps", "inner_lr", "transductive"),
+        training_options=("first_order",),
+    )
 
     def __init__(
         self,
@@ -36,11 +39,12 @@ class ProtoMAML(NormalisedInEachTask):
         setup: Setup,
         *,
         inner_steps: Natural = 5,
-        test_inner_steps: Natural | None = None,
+        test_inner_steps: Natural | None = None,  # null follows inner_steps
         inner_lr: Positive = 0.01,
         first_order: bool = True,
-        transductive: bool = False,
-        temperature: Positive = 1.0,
+        transductive: bool = False,  # true: batch norm uses the queries' own statistics
+        temperature: Positive = 1.0,  # divides the head's start
+        # batch norm keeps these; null: where the backbone starts from other weights
         running_statistics: bool | None = None,
     ) -> None:
         if (setup.has_parent or backbone.pretrained) if running_statistics is None else running_statistics:

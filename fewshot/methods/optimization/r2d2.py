@@ -11,6 +11,7 @@ from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import among_present
 from fewshot.methods.once import solved_once
 from fewshot.methods.ridge import dual_ridge
+from fewshot.methods.traits import Traits
 
 
 class R2D2(EmbeddingMethod):
@@ -28,18 +29,19 @@ class R2D2(EmbeddingMethod):
     Departure: the paper also learns one number to add to all logits, which a softmax cannot notice.
     """
 
-    training_options = ("label_smoothing", "random_shots", "learned_penalty")
+    traits = Traits(training_options=("label_smoothing", "random_shots", "learned_penalty"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        penalty: Positive = 50.0,
-        scale: Positive = 10.0,
-        penalty_per_example: bool = True,
+        penalty: Positive = 50.0,  # where the learned ridge penalty starts
+        scale: Positive = 10.0,  # where the learned multiplier of the logits starts
+        penalty_per_example: bool = True,  # multiply it by the number of support examples, as the authors' code does
         learned_penalty: bool = True,
-        linear_scale: bool = False,
+        linear_scale: bool = False,  # true: learn the multiplier itself, not its logarithm
+        # train on 1 to episode.train_shot shots; the rest of the support set joins the queries
         random_shots: bool = False,
         label_smoothing: Fraction = 0.0,
     ) -> None:

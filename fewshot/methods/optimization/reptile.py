@@ -2,7 +2,6 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Natural, Positive
@@ -11,6 +10,7 @@ from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks, minibatches, trainable
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import HeadStart, Learner
+from fewshot.methods.traits import Traits
 
 _QUERIES_AT_ONCE = 16  # bounds the memory of the inductive pass, which repeats the support set for each query
 
@@ -33,8 +33,11 @@ class Reptile(Learner):
     where the authors' code runs them one after the other. All tasks share one order of minibatches.
     """
 
-    trains_on = "support_sets"
-    test_options = ("test_inner_steps", "test_inner_batch", "inner_lr", "transductive")
+    traits = Traits(
+        targets=("classes", "numbers"),
+        trains_on="support_sets",
+        test_options=("test_inner_steps", "test_inner_batch", "inner_lr", "transductive"),
+    )
     inner_steps_taken: Tensor
 
     def __init__(
@@ -47,10 +50,11 @@ class Reptile(Learner):
         test_inner_steps: Natural = 50,
         test_inner_batch: Count = 5,
         inner_lr: Positive = 1e-3,
-        transductive: bool = True,
+        transductive: bool = True,  # false: each query is alone in a batch with the support set
+        # of a minibatch's losses: sum, as in the authors' code, or mean
         inner_reduction: Literal["mean", "sum"] = "sum",
-        zero_head: bool = False,
-        head_start: HeadStart = "torch",
+        zero_head: bool = False,  # start the head at zero
+        head_start: HeadStart = "torch",  # or else: torch, xavier, or normal (with a deviation of 1)
     ) -> None:
         super().__init__(backbone, setup, transductive, zero_head, head_start)
         self.inner_steps, self.inner_batch, self.test_batch = inner_steps, inner_batch, test_inner_batch
@@ -80,7 +84,7 @@ class Reptile(Learner):
 
         def solve(support: Tensor, labels: Tensor) -> tuple[Parameters, Parameters, Tensor]:
             adapted, moments = self._adapt(support, labels, batches)
-            return adapted, moments, F.cross_entropy(self.logits(adapted, support[batches[-1]]), labels[batches[-1]])
+            return adapted, moments, self.task.loss(self.logits(adapted, support[batches[-1]]), labels[batches[-1]])
 
         with torch.no_grad():
             adapted, moments, losses = map_tasks(solve, episode.support, episode.support_labels)
@@ -95,7 +99,7 @@ class Reptile(Learner):
         support, labels, weights = self.support_set(support, labels)
 
         def batch_loss(parameters: Parameters, batch: Tensor | slice) -> Tensor:
-            losses = F.cross_entropy(self.logits(parameters, support[batch]), labels[batch], reduction="none")
+            losses = self.task.losses(self.logits(parameters, support[batch]), labels[batch])
             return (weights[batch] * losses).sum() / (len(losses) if self.reduction == "mean" else 1)
 
         start = self.inner_steps_taken, None, self._moments()

@@ -19,6 +19,7 @@ from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import among_present, balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks
 from fewshot.methods.once import solved_once
+from fewshot.methods.traits import Traits
 
 Network = Callable[[Parameters, Tensor], Tensor]  # inputs -> features
 
@@ -28,7 +29,7 @@ class Transfer(Pretraining):
     `network` says. Blocks that come from the source keep its batch statistics; new ones use the support set's.
     """
 
-    needs_inputs = True
+    traits = Traits(needs_inputs=True)
 
     def __init__(self, backbone: Backbone, setup: Setup, inner_steps: int, inner_lr: float) -> None:
         super().__init__(backbone, setup, Head("cosine", scale=10.0))

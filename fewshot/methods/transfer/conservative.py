@@ -10,6 +10,7 @@ from fewshot.errors import UsageError
 from fewshot.methods.base import Setup
 from fewshot.methods.functional import run_with
 from fewshot.methods.inner_loop import Parameters
+from fewshot.methods.traits import Traits
 from fewshot.methods.transfer.base import Network, Transfer
 
 
@@ -23,17 +24,18 @@ class Conservative(Transfer):
     Departure: the outputs are the backbone's features, where Li and Hoiem keep the source classifier's probabilities.
     """
 
-    test_options = ("hold", "strength", "blocks", "inner_steps", "inner_lr")
+    traits = Traits(test_options=("hold", "strength", "blocks", "inner_steps", "inner_lr"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
+        # outputs, parameters, or layers (only the last ones move)
         hold: Literal["outputs", "parameters", "layers"] = "parameters",
-        strength: NonNegative = 0.1,
-        blocks: Natural = 1,
-        inner_steps: Natural = 30,
+        strength: NonNegative = 0.1,  # of the penalty on outputs or parameters
+        blocks: Natural = 1,  # that move, with hold=layers
+        inner_steps: Natural = 30,  # of Adam, on the whole support set
         inner_lr: Positive = 1e-3,
     ) -> None:
         super().__init__(backbone, setup, inner_steps, inner_lr)

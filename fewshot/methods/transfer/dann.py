@@ -9,14 +9,13 @@ from fewshot.config.options import Count, NonNegative
 from fewshot.data.episode import Episode
 from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.parts import perceptron
+from fewshot.methods.traits import Traits
 
 
 class SourceOnly(EmbeddingMethod):
     """A classifier of the source's classes, used on the target as it is. Logits are [1, queries, source classes]."""
 
-    trains_on = "examples"
-    classes_from = "training"
-    has_learned_head = True
+    traits = Traits(trains_on="examples", classes_from="training", has_learned_head=True)
 
     def __init__(self, backbone: Backbone, setup: Setup, *, hidden: Count = 100) -> None:
         super().__init__(backbone, setup)
@@ -36,10 +35,17 @@ class DANN(SourceOnly):
     Departure: the domain classifier has one output and a sigmoid, which equals a softmax of two.
     """
 
-    from_target = "unlabelled"
+    traits = Traits(from_target="unlabelled")
     reversal_now: Tensor
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, hidden: Count = 100, reversal: NonNegative = 1.0) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        hidden: Count = 100,
+        reversal: NonNegative = 1.0,  # what the reversed gradient's weight rises to
+    ) -> None:
         super().__init__(backbone, setup, hidden=hidden)
         self.domain_classifier, self.reversal = perceptron(setup.features, hidden, 1), reversal
         self.register_buffer("reversal_now", torch.zeros(()), persistent=False)

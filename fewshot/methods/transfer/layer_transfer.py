@@ -7,6 +7,7 @@ from fewshot.config.options import Natural, Positive
 from fewshot.errors import UsageError
 from fewshot.methods.base import Setup
 from fewshot.methods.inner_loop import Parameters
+from fewshot.methods.traits import Traits
 from fewshot.methods.transfer.base import Network, Transfer, untrained_weights
 
 
@@ -19,17 +20,17 @@ class LayerTransfer(Transfer):
     Departure: the target is a support set, not half of ImageNet.
     """
 
-    test_options = ("copied_blocks", "end", "tune", "inner_steps", "inner_lr")
+    traits = Traits(test_options=("copied_blocks", "end", "tune", "inner_steps", "inner_lr"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        copied_blocks: Natural | None = None,
-        end: Literal["first", "last"] = "first",
-        tune: bool = False,
-        inner_steps: Natural = 30,
+        copied_blocks: Natural | None = None,  # null: all but one; 0 trains from scratch
+        end: Literal["first", "last"] = "first",  # copy the first or the last blocks
+        tune: bool = False,  # the copied blocks move too
+        inner_steps: Natural = 30,  # of Adam, on the whole support set
         inner_lr: Positive = 1e-3,
     ) -> None:
         super().__init__(backbone, setup, inner_steps, inner_lr)

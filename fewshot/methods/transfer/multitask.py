@@ -8,6 +8,7 @@ from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.finetune.finetune import Finetune
 from fewshot.methods.finetune.heads import random_weight
+from fewshot.methods.traits import Traits
 
 _ADAPTER_WIDTH = 16
 
@@ -20,16 +21,17 @@ class Multitask(Finetune):
     and has two convolutions of its own before the shared layers. Testing is that of `finetune`.
     """
 
-    from_target = "examples"
-    test_options = ("tune_backbone", "inner_epochs", "inner_lr")  # type: ignore[assignment]
+    traits = Traits(
+        targets=("classes",), from_target="examples", test_options=("tune_backbone", "inner_epochs", "inner_lr")
+    )
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        source_weight: NonNegative = 1.0,
-        tune_backbone: bool = False,
+        source_weight: NonNegative = 1.0,  # of the source's loss
+        tune_backbone: bool = False,  # at test, as for finetune
         inner_epochs: Natural = 25,
         inner_lr: Positive = 1e-3,
     ) -> None:

@@ -10,6 +10,7 @@ from fewshot.errors import UsageError
 from fewshot.methods.base import Setup
 from fewshot.methods.functional import run_with
 from fewshot.methods.inner_loop import Parameters
+from fewshot.methods.traits import Traits
 from fewshot.methods.transfer.base import Network, Transfer, untrained_weights
 
 
@@ -24,10 +25,15 @@ class Progressive(Transfer):
     task gets one new column, beside the one of the source.
     """
 
-    test_options = ("inner_steps", "inner_lr")
+    traits = Traits(test_options=("inner_steps", "inner_lr"))
 
     def __init__(
-        self, backbone: Backbone, setup: Setup, *, inner_steps: Natural = 30, inner_lr: Positive = 1e-3
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        inner_steps: Natural = 30,  # of Adam, on the whole support set
+        inner_lr: Positive = 1e-3,
     ) -> None:
         super().__init__(backbone, setup, inner_steps, inner_lr)
         if not isinstance(blocks := getattr(backbone, "blocks", None), nn.Sequential):

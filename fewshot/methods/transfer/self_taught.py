@@ -28,10 +28,10 @@ class SelfTaught(EmbeddingMethod):
         backbone: Backbone,
         setup: Setup,
         *,
-        hidden: Count = 256,
-        size: Count = 32,
-        warp: Fraction = 0.2,
-        noise: Fraction = 0.0,
+        hidden: Count = 256,  # of the decoder
+        size: Count = 32,  # the image is reconstructed at this size, at most
+        warp: Fraction = 0.2,  # the encoder sees the image under an affine map, whose entries move by up to this
+        noise: Fraction = 0.0,  # and with this share of its pixels at zero
     ) -> None:
         super().__init__(backbone, setup)
         if not setup.input_shape:

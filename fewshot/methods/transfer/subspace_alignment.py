@@ -6,6 +6,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
+from fewshot.methods.traits import Traits
 from fewshot.methods.transfer.dann import SourceOnly
 
 _KEPT_OF_THE_TARGET, _SOURCE_EXAMPLES = 2048, 4096
@@ -24,15 +25,20 @@ class SubspaceAlignment(SourceOnly):
     SVM.
     """
 
-    from_target = "unlabelled"
-    freezes_parent = True
+    traits = Traits(from_target="unlabelled", freezes_parent=True)
     of_target: Tensor  # [examples, features], the latest first
     collected: Tensor
     weight: Tensor
     bias: Tensor
 
     def __init__(
-        self, backbone: Backbone, setup: Setup, *, hidden: Count = 100, size: Count = 64, aligned: bool = True
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        hidden: Count = 100,
+        size: Count = 64,  # principal components
+        aligned: bool = True,  # false is the control
     ) -> None:
         super().__init__(backbone, setup, hidden=hidden)
         self.size, self.aligned, self.base_examples = (

@@ -4,6 +4,7 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.methods.base import Setup
+from fewshot.methods.traits import Traits
 from fewshot.methods.zero_shot.base import ZeroShot
 
 
@@ -16,7 +17,7 @@ class ALE(ZeroShot):
     Departures: the features have length 10, and the class vectors are centred first. The paper estimates r by sampling.
     """
 
-    freezes_parent = True
+    traits = Traits(freezes_parent=True)
 
     def __init__(self, backbone: Backbone, setup: Setup) -> None:
         super().__init__(backbone, setup)

@@ -3,6 +3,7 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.methods.base import Setup
+from fewshot.methods.traits import Traits
 from fewshot.methods.zero_shot.base import ZeroShot
 
 
@@ -16,7 +17,7 @@ class Attributes(ZeroShot):
     Departure: the classifiers are one linear layer, trained with the backbone, in place of an SVM for each.
     """
 
-    classes_from = "attributes"
+    traits = Traits(classes_from="attributes")
 
     def __init__(self, backbone: Backbone, setup: Setup) -> None:
         super().__init__(backbone, setup)

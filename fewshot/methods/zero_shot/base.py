@@ -1,7 +1,6 @@
 """What the zero-shot methods share."""
 
 from abc import abstractmethod
-from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -9,15 +8,14 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
-from fewshot.methods.base import ClassesFrom, EmbeddingMethod, Setup
+from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.traits import Traits
 
 
 class ZeroShot(EmbeddingMethod):
     """Trains on plain batches of the seen classes, and keeps their vectors: [seen classes, size]."""
 
-    trains_on = "examples"
-    classes_from: ClassVar[ClassesFrom] = "vectors"
-    has_learned_head = True
+    traits = Traits(trains_on="examples", classes_from="vectors", has_learned_head=True)
     seen_vectors: Tensor
 
     def __init__(self, backbone: Backbone, setup: Setup) -> None:

@@ -1,13 +1,12 @@
-from typing import ClassVar
-
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.config.options import Positive
 from fewshot.data.episode import Episode
-from fewshot.methods.base import ClassesFrom, EmbeddingMethod, Setup
+from fewshot.methods.base import EmbeddingMethod, Setup
 from fewshot.methods.geometry import cosines
+from fewshot.methods.traits import Traits
 
 
 class ClassNames(EmbeddingMethod):
@@ -18,10 +17,15 @@ class ClassNames(EmbeddingMethod):
     class vectors, a linear map from the features to their space is learned on the base classes.
     """
 
-    classes_from: ClassVar[ClassesFrom] = "vectors"
-    test_options: tuple[str, ...] = ("scale",)
+    traits = Traits(classes_from="vectors", test_options=("scale",))
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, scale: Positive = 100.0) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        scale: Positive = 100.0,  # multiplies the cosines
+    ) -> None:
         super().__init__(backbone, setup)
         self.scale, self.has_learned_head = scale, not setup.vectors_are_features
         # Without data there is no size, and the untrained method is refused.

@@ -5,6 +5,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count
 from fewshot.methods.base import Setup
 from fewshot.methods.geometry import cosines
+from fewshot.methods.traits import Traits
 from fewshot.methods.zero_shot.base import ZeroShot
 
 
@@ -17,9 +18,15 @@ class ConSE(ZeroShot):
     Departure: the class vectors are centred first.
     """
 
-    test_options = ("top",)
+    traits = Traits(test_options=("top",))
 
-    def __init__(self, backbone: Backbone, setup: Setup, *, top: Count = 10) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        setup: Setup,
+        *,
+        top: Count = 10,  # the likeliest seen classes that are mixed
+    ) -> None:
         super().__init__(backbone, setup)
         self.classifier, self.top = nn.Linear(setup.features, setup.train_classes), min(top, setup.train_classes)
 

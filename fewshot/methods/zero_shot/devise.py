@@ -30,8 +30,8 @@ class DeViSE(ZeroShot):
         setup: Setup,
         *,
         margin: Positive = 0.1,
-        learn_class_map: bool = False,
-        warm_up: NonNegative = 0.5,
+        learn_class_map: bool = False,  # learn a matrix on the class vectors too
+        warm_up: NonNegative = 0.5,  # the share of training over which a softmax loss fades
     ) -> None:
         super().__init__(backbone, setup)
         self.image_map = nn.Linear(setup.features, setup.vector_size)

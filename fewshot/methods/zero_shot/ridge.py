@@ -5,6 +5,7 @@ from fewshot.backbones.base import Backbone
 from fewshot.config.options import NonNegative
 from fewshot.methods.base import Setup
 from fewshot.methods.geometry import cosines
+from fewshot.methods.traits import Traits
 from fewshot.methods.zero_shot.base import ZeroShot
 
 
@@ -17,7 +18,7 @@ class OutputCodes(ZeroShot):
     class vectors have unit length, and the nearest class is that of the highest cosine.
     """
 
-    freezes_parent = True
+    traits = Traits(freezes_parent=True)
 
     def __init__(self, backbone: Backbone, setup: Setup, *, penalty: NonNegative = 1e-4) -> None:
         super().__init__(backbone, setup)

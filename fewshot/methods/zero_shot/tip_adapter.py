@@ -5,6 +5,7 @@ from fewshot.config.options import NonNegative, Positive
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.geometry import balancing_weights, cosines
+from fewshot.methods.traits import Traits
 from fewshot.methods.zero_shot.class_names import ClassNames
 
 
@@ -18,17 +19,16 @@ class TipAdapter(ClassNames):
     ImageNet the authors' code searches them on the test images.
     """
 
-    classes_from = "support and vectors"
-    test_options = ("scale", "weight", "sharpness")
+    traits = Traits(classes_from="support and vectors", test_options=("scale", "weight", "sharpness"))
 
     def __init__(
         self,
         backbone: Backbone,
         setup: Setup,
         *,
-        scale: Positive = 100.0,
-        weight: NonNegative = 1.0,
-        sharpness: Positive = 5.5,
+        scale: Positive = 100.0,  # multiplies the cosines to the names
+        weight: NonNegative = 1.0,  # alpha, of the votes
+        sharpness: Positive = 5.5,  # beta
     ) -> None:
         super().__init__(backbone, setup, scale=scale)
         self.weight, self.sharpness = weight, sharpness

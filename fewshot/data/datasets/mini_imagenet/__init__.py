@@ -29,7 +29,7 @@ _PICKLE_URL = "https://zenodo.org/record/7978538/files"
 @dataclass(kw_only=True)
 class MiniImageNet(Benchmark):
     image_size: ImageSize = 84
-    layout: Layout = "auto"
+    layout: Layout = "auto"  # or one of the layouts in docs/data.md, where a folder holds several
 
     name = "mini_imagenet"
     other_folder_names = ("miniimagenet", "mini-imagenet", "miniImageNet")

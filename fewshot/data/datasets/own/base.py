@@ -27,15 +27,15 @@ class Listed(NamedTuple):
 @dataclass(kw_only=True)
 class OwnImages(ImageDataset):
     root: Path | None = None
-    image_size: ImageSize | None = None
+    image_size: ImageSize | None = None  # null: a pretrained backbone's own size, else 84
     grey: bool = False
-    pixel_mean: float = 0.5
+    pixel_mean: float = 0.5  # inputs are (pixel - mean) / std, for pixels from 0 to 1
     pixel_std: float = 0.25
-    rotations: bool = False
-    min_images: Count = 1
-    resplit: bool = False
-    test_classes: Count | None = None
-    val_classes: Natural | None = None
+    rotations: bool = False  # each quarter turn of a class is a class of its own
+    min_images: Count = 1  # leave out the classes with fewer
+    resplit: bool = False  # pool the splits that the data brings, and split by class
+    test_classes: Count | None = None  # where the split is drawn; null: 20%, at least 5
+    val_classes: Natural | None = None  # null: 16%, at least 5, if 5 remain to train on
     split_seed: Natural = 0
     is_undivided: bool = field(default=False, init=False, repr=False)
 

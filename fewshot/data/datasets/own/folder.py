@@ -12,7 +12,7 @@ from fewshot.logs import log
 
 @dataclass(kw_only=True)
 class Folder(OwnImages):
-    class_depth: Count = 1
+    class_depth: Count = 1  # 2 where classes are grouped, as in Greek/alpha/
 
     layout = "class_folders"
     accepted = "the folder that holds a folder of images for each class"

@@ -15,10 +15,10 @@ _USUAL_SPLIT_COLUMN = "split"
 
 @dataclass(kw_only=True)
 class Manifest(OwnImages):
-    image_dir: Path | None = None
+    image_dir: Path | None = None  # where relative paths start; null: the CSV's folder
     path_column: str = "path"
     label_column: str = "label"
-    split_column: str = _USUAL_SPLIT_COLUMN
+    split_column: str = _USUAL_SPLIT_COLUMN  # optional
 
     layout = "manifest"
     accepted = "a CSV file with a path and a label for each image"
