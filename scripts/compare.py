@@ -11,7 +11,6 @@ import sys
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from statistics import fmean
 
 import fewshot
 from fewshot.config.catalog import Catalog
@@ -20,6 +19,7 @@ from fewshot.engine.allocator import reuse_freed_memory
 from fewshot.report.comparison import Comparison
 from fewshot.report.gather import gather
 from fewshot.report.pooling import Configuration, pool_seeds
+from fewshot.runs.results import validation_figure
 
 
 def table(folders: Mapping[str, Sequence[Path]]) -> str:
@@ -32,8 +32,8 @@ def table(folders: Mapping[str, Sequence[Path]]) -> str:
         for condition, first in baseline.estimates.items():
             cell = ""
             if estimate := row.estimates.get(condition):
-                cell = f"{100 * estimate.accuracy:.2f} ± {100 * estimate.ci95:.2f}"
-                cell += "" if estimate.seed_sd is None else f", sd {100 * estimate.seed_sd:.2f}"
+                cell = str(estimate)
+                cell += "" if estimate.seed_sd is None else f", sd {estimate.metric.shown(estimate.seed_sd)}"
                 if row is not baseline:
                     cell += f" ({Comparison({baseline: first, row: estimate}).gap(row, baseline) or 'not paired'})"
             lines[-1].append(cell)
@@ -56,9 +56,9 @@ def _run_of(row: str, shared: Sequence[str]) -> Path:
     on_validation = "eval.split=val", f"eval.episodes={compose_job(words, Catalog()).settings.train.val_episodes}"
 
     def validated(options: Sequence[str]) -> float:
-        rows = fewshot.evaluate(f"run={folder}", *options, *on_validation)["results"]
-        # A protocol's own measure goes before the accuracy.
-        return fmean(each["accuracy"] for each in [own for own in rows if "metric" in own] or rows)
+        figure = validation_figure(fewshot.evaluate(f"run={folder}", *options, *on_validation))
+        assert figure
+        return figure.merit
 
     keys = [word.partition("=") for word in to_test.split()]
     best, *others = product(*([f"{key}={value}" for value in values.split("|")] for key, _, values in keys))

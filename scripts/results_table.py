@@ -27,7 +27,7 @@ from fewshot.report.comparison import Gap
 from fewshot.report.gather import gather
 from fewshot.report.pooling import pool_seeds
 from fewshot.report.published import figures_for, paper_recipe
-from fewshot.terminal import condition_name, percent_with_interval, recipe_label
+from fewshot.terminal import condition_name, recipe_label, with_interval
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "results.md"
 NOT_RUN = "not yet run"
@@ -93,7 +93,7 @@ def row(table: Table, name: str, results: Results | None) -> str:
     if results:
         if set(results["flags"]) - {"first_stage", "untrained"}:
             raise fewshot.UsageError(f"{name} stays out of the table. {' '.join(results['notes'])}")
-        ours = {condition_name(each): percent_with_interval(each) for each in results["results"]}
+        ours = {condition_name(each): with_interval(each, results) for each in results["results"]}
         transductive, hardware = "yes" if results["transductive"] else "no", results["hardware"]
         hardware += f", {results['precision']}" * (results["precision"] != "fp32")
         training = f"{results['train_seconds'] / 60:.1f} min"

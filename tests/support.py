@@ -34,7 +34,9 @@ PRETRAINED_BACKBONES = [
     "vit",
 ]  # tested in backbones/test_pretrained.py and in text/
 # Those named after a width are another one, narrower.
-BACKBONES = [name for name in Catalog().files("backbone") if name not in (*PRETRAINED_BACKBONES, "pixels", "none")]
+BACKBONES = [
+    name for name in Catalog().files("backbone") if name not in (*PRETRAINED_BACKBONES, "pixels", "none", "mlp")
+]
 BACKBONES = [name for name in BACKBONES if not re.search(r"^conv.*_\d+$", name)]
 
 SMALL_DATA = ("dataset.image_size=16", "dataset.train_classes=24", "dataset.val_classes=6", "dataset.test_classes=8")
@@ -118,7 +120,7 @@ def class_of(name):
 
 
 # Policies classify nothing, and are tested in methods/test_bandits.py.
-METHODS = [name for name in Catalog().files("method") if class_of(name).classes_from != "rewards"]
+METHODS = [name for name in Catalog().files("method") if "classes" in class_of(name).traits.targets]
 CASES = [*METHODS, *(f"{name} {variant}" for name in METHODS for variant in needs_of(name).variants)]
 BRIEF = {name: overrides_of(name, brief=True)[1:] for name in METHODS}
 _CLASSES = {name: class_of(name) for name in METHODS}

@@ -15,6 +15,8 @@ LAYERS = [
         "errors",
         "hashing",
         "notes",
+        "metrics",
+        "tasks",
         "placement",
         "logs",
         "ranks",
@@ -104,7 +106,7 @@ def test_methods_and_backbones_import_no_hydra_or_file_code(part):
 
 def test_nothing_outside_methods_names_a_method():
     names = [name for file in FILES if file.parts[0] != "methods" for name in imports(file)]
-    assert {name[2] for name in names if name[:2] == ["fewshot", "methods"]} == {"base", "functional", "once"}
+    assert {name[2] for name in names if name[:2] == ["fewshot", "methods"]} == {"base", "functional", "once", "traits"}
 
 
 def test_only_protocols_and_methods_read_classes_from():

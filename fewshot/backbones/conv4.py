@@ -7,8 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
-from fewshot.backbones.first_block import FirstBlock
-from fewshot.backbones.layers import Layers
 from fewshot.config.options import Count, Fraction
 
 
@@ -27,8 +25,8 @@ def start_as_xavier(network: nn.Module) -> None:
 class Conv4(Backbone):
     """Four times [3x3 convolution, batch norm, ReLU, 2x2 max-pool], flattened (Vinyals et al. 2016).
 
-    Pooling comes before the ReLU here: the same function, on a quarter of the values. Where training takes images
-    of another size (`augment.sizes`), the last map is resized, so that the features keep their number.
+    Where training takes images of another size (`augment.sizes`), the last map is resized, so that the features keep
+    their number.
 
     With `pooling`, the features are each channel's mean or largest value over the last map. With `round_up`, a
     max-pool keeps the last row and column of a map of odd size, so that 84 px end as 6x6 and not 5x5.
@@ -46,11 +44,11 @@ class Conv4(Backbone):
     ) -> None:
         super().__init__()
 
-        def block(channels: int) -> list[nn.Module]:
-            layers = [*conv_norm(channels, width), nn.MaxPool2d(2, ceil_mode=round_up), nn.ReLU()]
-            return [*layers, nn.Dropout(dropout)] if dropout else layers
+        def block(channels: int) -> nn.Module:
+            layers = [*conv_norm(channels, width), nn.ReLU(), nn.MaxPool2d(2, ceil_mode=round_up)]
+            return nn.Sequential(*layers, nn.Dropout(dropout)) if dropout else nn.Sequential(*layers)
 
-        self.blocks = nn.Sequential(FirstBlock(*block(example_shape[0])), *(Layers(*block(width)) for _ in range(3)))
+        self.blocks = nn.Sequential(block(example_shape[0]), block(width), block(width), block(width))
         self.map_size = tuple(math.ceil(side / 16) if round_up else side // 16 for side in example_shape[1:])
         self.pooling = pooling
         if xavier:
@@ -84,9 +82,9 @@ class LocalConv4(Backbone):
     ) -> None:
         super().__init__()
         self.blocks = nn.Sequential(
-            FirstBlock(*conv_norm(example_shape[0], width, padded=padded), nn.MaxPool2d(2), nn.LeakyReLU(slope)),
-            Layers(*conv_norm(width, width, padded=padded), nn.MaxPool2d(2), nn.LeakyReLU(slope)),
-            *(Layers(*conv_norm(width, width), nn.LeakyReLU(slope)) for _ in range(2)),
+            nn.Sequential(*conv_norm(example_shape[0], width, padded=padded), nn.LeakyReLU(slope), nn.MaxPool2d(2)),
+            nn.Sequential(*conv_norm(width, width, padded=padded), nn.LeakyReLU(slope), nn.MaxPool2d(2)),
+            *(nn.Sequential(*conv_norm(width, width), nn.LeakyReLU(slope)) for _ in range(2)),
         )
 
     def feature_map(self, inputs: Tensor) -> Tensor:
@@ -112,8 +110,8 @@ class StridedConv4(Backbone):
     ) -> None:
         super().__init__()
         self.blocks = nn.Sequential(
-            FirstBlock(*conv_norm(example_shape[0], width, stride=2), nn.ReLU()),
-            *(Layers(*conv_norm(width, width, stride=2), nn.ReLU()) for _ in range(3)),
+            nn.Sequential(*conv_norm(example_shape[0], width, stride=2), nn.ReLU()),
+            *(nn.Sequential(*conv_norm(width, width, stride=2), nn.ReLU()) for _ in range(3)),
         )
         self.flatten = flatten
         if xavier:

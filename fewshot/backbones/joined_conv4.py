@@ -6,8 +6,6 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.conv4 import conv_norm
-from fewshot.backbones.first_block import FirstBlock
-from fewshot.backbones.layers import Layers
 from fewshot.config.options import Count, Fraction
 
 _SLOPE = 0.1
@@ -28,10 +26,12 @@ class JoinedConv4(Backbone):
     ) -> None:
         super().__init__()
         self.blocks = nn.Sequential(
-            FirstBlock(*conv_norm(example_shape[0], widths[0]), nn.MaxPool2d(2), nn.LeakyReLU(_SLOPE)),
-            Layers(*conv_norm(*widths[0:2]), nn.MaxPool2d(2), nn.LeakyReLU(_SLOPE)),
-            Layers(*conv_norm(*widths[1:3]), nn.MaxPool2d(2), nn.LeakyReLU(_SLOPE), nn.Dropout(dropout)),
-            Layers(*conv_norm(*widths[2:4]), nn.MaxPool2d(2, stride=1), nn.LeakyReLU(_SLOPE), nn.Dropout(dropout)),
+            nn.Sequential(*conv_norm(example_shape[0], widths[0]), nn.LeakyReLU(_SLOPE), nn.MaxPool2d(2)),
+            nn.Sequential(*conv_norm(*widths[0:2]), nn.LeakyReLU(_SLOPE), nn.MaxPool2d(2)),
+            nn.Sequential(*conv_norm(*widths[1:3]), nn.LeakyReLU(_SLOPE), nn.MaxPool2d(2), nn.Dropout(dropout)),
+            nn.Sequential(
+                *conv_norm(*widths[2:4]), nn.LeakyReLU(_SLOPE), nn.MaxPool2d(2, stride=1), nn.Dropout(dropout)
+            ),
         )
 
     def feature_map(self, inputs: Tensor) -> Tensor:

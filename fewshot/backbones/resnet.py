@@ -7,16 +7,17 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.conv4 import conv_norm
-from fewshot.backbones.layers import Layers
 from fewshot.config.options import Count, Natural
 
 
 class _Block(nn.Module):
     def __init__(self, channels: int, width: int, stride: int) -> None:
         super().__init__()
-        self.body = Layers(*conv_norm(channels, width, stride=stride), nn.ReLU(), *conv_norm(width, width))
+        self.body = nn.Sequential(*conv_norm(channels, width, stride=stride), nn.ReLU(), *conv_norm(width, width))
         keeps_shape = (channels, stride) == (width, 1)
-        self.shortcut = nn.Identity() if keeps_shape else Layers(*conv_norm(channels, width, kernel=1, stride=stride))
+        self.shortcut = (
+            nn.Identity() if keeps_shape else nn.Sequential(*conv_norm(channels, width, kernel=1, stride=stride))
+        )
 
     def forward(self, maps: Tensor) -> Tensor:
         return F.relu(self.body(maps) + self.shortcut(maps))
@@ -42,9 +43,11 @@ class ResNet(Backbone):
     ) -> None:
         super().__init__()
         if stem == "small":
-            entry = Layers(*conv_norm(example_shape[0], width), nn.ReLU())
+            entry = nn.Sequential(*conv_norm(example_shape[0], width), nn.ReLU())
         else:
-            entry = Layers(*conv_norm(example_shape[0], width, kernel=7, stride=2), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
+            entry = nn.Sequential(
+                *conv_norm(example_shape[0], width, kernel=7, stride=2), nn.ReLU(), nn.MaxPool2d(3, 2, 1)
+            )
         self.blocks, channels = nn.Sequential(entry), width
         for stage, depth in enumerate(depths):
             if depth:

@@ -9,7 +9,6 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.conv4 import conv_norm
-from fewshot.backbones.layers import Layers
 from fewshot.config.options import Count, Fraction, Natural
 
 _SLOPE = 0.1
@@ -19,14 +18,14 @@ class _Block(nn.Module):
     def __init__(self, channels: int, width: int, dropout: float, drop_block: int, rise: int, pools: bool) -> None:
         super().__init__()
         self.dropout, self.drop_block, self.rise, self.pools = dropout, drop_block, rise, pools
-        self.body = Layers(
+        self.body = nn.Sequential(
             *conv_norm(channels, width),
             nn.LeakyReLU(_SLOPE),
             *conv_norm(width, width),
             nn.LeakyReLU(_SLOPE),
             *conv_norm(width, width),
         )
-        self.shortcut = Layers(*conv_norm(channels, width, kernel=1))
+        self.shortcut = nn.Sequential(*conv_norm(channels, width, kernel=1))
 
     def forward(self, inputs: Tensor) -> Tensor:
         maps = self.body(inputs) + self.shortcut(inputs)

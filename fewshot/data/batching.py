@@ -20,7 +20,7 @@ _INPUT_BUDGET = {"cpu": 2**19, "gpu": 2**23}
 # A compiled step costs little to start, so on a CPU its chunks can be small enough to stay in cache.
 _COMPILED_INPUT_BUDGET = {"cpu": 2**17, "gpu": 2**23}
 _FEATURE_BUDGET = {"cpu": 2**22, "gpu": 2**26}
-_EMBEDDING_BUDGET = {"cpu": 2**16, "gpu": 2**22}
+_EMBEDDING_BUDGET = {"cpu": 2**19, "gpu": 2**22}
 _SENTENCES_TO_EMBED = {"cpu": 256, "gpu": 1024}
 # Each task of a gradient method holds its own copy of the weights.
 _MOST_TASKS = {"cpu": 32, "gpu": 64}

@@ -4,12 +4,14 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import torch
 
 from fewshot.config.schema import Settings
 from fewshot.errors import RunError
+from fewshot.runs.provenance import hardware
 
 _DENORMAL = math.ulp(0)
 _BACKENDS: Any = torch.backends
@@ -31,14 +33,15 @@ def arithmetic(settings: Settings | None = None) -> Iterator[None]:
         torch.set_flush_denormal(True)
         if torch.get_default_device().type != "cpu":
             restored.enter_context(torch.device("cpu"))
-        restored.enter_context(_float32(as_tf32=bool(settings and settings.precision == "tf32")))
+        on_a_gpu = "tf32" if settings and settings.precision == "tf32" else "ieee"
+        restored.enter_context(_float32(on_a_gpu, "bf16" if _onednn_is_faster_and_exact() else "ieee"))
         if settings and settings.deterministic:
             restored.enter_context(_deterministic())
         yield
 
 
 @contextmanager
-def _float32(as_tf32: bool) -> Iterator[None]:
+def _float32(on_a_gpu: str, products_on_a_cpu: str) -> Iterator[None]:
     """torch has two sets of switches for this, and raises if they are at odds. Only the newer can always be read."""
     before = {each: each.fp32_precision for each in (*_ON_A_CPU, *_ON_A_GPU)}
 
@@ -49,11 +52,26 @@ def _float32(as_tf32: bool) -> Iterator[None]:
         for each, precision in precisions.items():
             each.fp32_precision = precision
 
-    set_to(dict.fromkeys(_ON_A_CPU, "ieee") | dict.fromkeys(_ON_A_GPU, "tf32" if as_tf32 else "ieee"))
+    set_to(dict.fromkeys(_ON_A_CPU, "ieee") | dict.fromkeys(_ON_A_GPU, on_a_gpu))
+    _BACKENDS.mkldnn.matmul.fp32_precision = products_on_a_cpu
     try:
         yield
     finally:
         set_to(before)
+
+
+@cache
+def _onednn_is_faster_and_exact() -> bool:
+    """On AMD processors torch's usual library for matrix products, MKL, has as little as a quarter of oneDNN's rate.
+
+    torch hands a float32 product to oneDNN only if it may round it to bfloat16. oneDNN makes use of that only with
+    instructions that these processors lack, so here the permission changes the library and not the precision.
+    """
+    if torch.cuda.is_available() or "AMD" not in hardware(torch.device("cpu")):
+        return False
+    too_fine_for_bfloat16 = torch.full((256, 256), 1 + 2**-12)
+    with _float32("ieee", "bf16"):
+        return torch.equal(too_fine_for_bfloat16 @ torch.eye(256), too_fine_for_bfloat16)
 
 
 @contextmanager

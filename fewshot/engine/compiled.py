@@ -15,7 +15,6 @@ from torch import Tensor, nn
 
 from fewshot.compat import make_fx
 from fewshot.data.episode import Episode
-from fewshot.engine.amd import fastest_exact_products
 from fewshot.engine.memory_order import InMemoryOrder
 from fewshot.engine.products import ConvolutionsAsProducts
 from fewshot.errors import RunError
@@ -49,7 +48,6 @@ class CompiledBackward:
         self._cache_dir = cache_dir / "compiled"
         self._programs: dict[tuple[object, ...], Callable[..., Any]] = {}
 
-    @fastest_exact_products()
     def __call__(self, method: Method, episode: Episode, labels: Tensor, share: float) -> Tensor:
         module = _Loss(method)
         parameters = {name: value for name, value in module.named_parameters() if value.requires_grad}

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from fewshot import ranks
+from fewshot.backbones.fusion import fuse
 from fewshot.errors import UsageError
 from fewshot.methods.base import Method
 from fewshot.placement import placement
@@ -44,6 +45,7 @@ def place(method: Method, device: torch.device, precision: str) -> None:
     method.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if not method.backbone.channels_last:
         method.backbone.to(memory_format=torch.contiguous_format)
+    fuse(method.backbone)
     if precision == "bf16":
         method.backbone.precision = "bf16" if method.traits.embeds_once else "bf16 in each task"
 

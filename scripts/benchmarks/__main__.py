@@ -17,7 +17,18 @@ from fewshot.terminal import aligned
 
 _SECONDS_A_TURN = 1.0
 _MATRIX_SIZE = {"cpu": 2048, "cuda": 8192}
-_HEADER = ["work", "peer", "ours ms", "peer ms", "ratio (range)", "ours MB", "peer MB", "of matmul rate", "difference"]
+_HEADER = [
+    "work",
+    "peer",
+    "its allocator",
+    "ours ms",
+    "peer ms",
+    "ratio (range)",
+    "ours MB",
+    "peer MB",
+    "of matmul rate",
+]
+_HEADER += ["difference"]
 
 
 def compare(name: str, device: torch.device, rounds: int, products: Side, generated: bool) -> list[list[str]]:
@@ -26,8 +37,11 @@ def compare(name: str, device: torch.device, rounds: int, products: Side, genera
     difference = case.difference([*overrides, *case.when_checked.split()])
     if not difference <= case.tolerance:
         raise RunError(f"In {name} the two sides differ by {difference:.1e}, so they do not do the same work.")
+    # On a CPU much of a lead can be the allocator's, so each peer runs as published, and with our settings of it.
+    peers = [(peer, keeps) for peer in case.peers for keeps in ([False, True] if device.type == "cpu" else [True])]
     with ExitStack() as running:
-        mine, *others = (running.enter_context(Side(make, overrides)) for make in (case.ours, *case.peers.values()))
+        mine = running.enter_context(Side(case.ours, overrides))
+        others = [running.enter_context(Side(case.peers[peer], overrides, keeps_memory=keeps)) for peer, keeps in peers]
         for side in (mine, *others):
             side.wait()
         turns = [[side.seconds(_SECONDS_A_TURN) for side in (products, mine, *others)] for _ in range(rounds)]
@@ -36,11 +50,12 @@ def compare(name: str, device: torch.device, rounds: int, products: Side, genera
         needed = (others[-1] if case.ours in (ours.training_step, ours.embedding) else mine).operations()
     share = median(needed / turn[1] / (2 * _MATRIX_SIZE[device.type] ** 3 / turn[0]) for turn in turns)
     rows = []
-    for place, peer in enumerate(case.peers, start=1):
+    for place, (peer, keeps) in enumerate(peers, start=1):
         ratios = [turn[place + 1] / turn[1] for turn in turns]
         times = [_milliseconds(median(turn[side] for turn in turns)) for side in (1, place + 1)]
-        ratio = f"{median(ratios):.1f} ({min(ratios):.1f}-{max(ratios):.1f})"
-        rows.append([name, peer, *times, ratio, memory[0], memory[place], f"{share:.0%}", f"{difference:.0e}"])
+        ratio = f"{median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
+        figures = *times, ratio, memory[0], memory[place], f"{share:.0%}", f"{difference:.0e}"
+        rows.append([name, peer, "ours" if keeps else "as published", *figures])
     return rows
 
 

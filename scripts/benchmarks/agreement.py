@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmarks import peers
-from benchmarks.ours import evaluation_shape, experiment_of, settings_of, step_of
+from benchmarks.ours import evaluation_shape, settings_of, step_of
 from fewshot.data.episode import Episode
 from fewshot.data.sampling import draw_episodes
 from fewshot.experiment import Experiment
@@ -19,7 +19,7 @@ from fewshot.methods.base import EmbeddingMethod
 
 def in_training(peer_loss: peers.MetaLoss, overrides: Sequence[str]) -> float:
     """In the loss or in the gradient of a step, whichever differs more."""
-    experiment = experiment_of(settings_of(overrides))
+    experiment = Experiment.from_settings(settings_of(overrides))
     settings = experiment.settings
     # In float32 a rounding error can flip a ReLU, which a second derivative magnifies.
     # A compiled step is checked as it is timed, since another type would be another program.
@@ -38,7 +38,7 @@ def in_training(peer_loss: peers.MetaLoss, overrides: Sequence[str]) -> float:
 
 def in_pretraining(overrides: Sequence[str]) -> float:
     """In the gradient of a step."""
-    experiment = experiment_of(settings_of(overrides))
+    experiment = Experiment.from_settings(settings_of(overrides))
     method, network = experiment.method.double().train(), _twin(experiment).double()
     episode, labels, _ = next(step_of(experiment).batches.of_step(0))
     images, labels = episode.query[:, :4].double(), labels[:, :4]
@@ -51,7 +51,7 @@ def in_pretraining(overrides: Sequence[str]) -> float:
 
 @torch.no_grad()
 def in_embedding(overrides: Sequence[str]) -> float:
-    experiment = experiment_of(settings_of(overrides))
+    experiment = Experiment.from_settings(settings_of(overrides))
     images = experiment.loader.inputs(experiment.data.splits["test"], np.arange(8)).double()
     return difference([experiment.method.backbone.double().eval()(images)], [_twin(experiment).double().eval()(images)])
 
@@ -59,7 +59,7 @@ def in_embedding(overrides: Sequence[str]) -> float:
 @torch.no_grad()
 def in_testing(overrides: Sequence[str]) -> float:
     """In the logits."""
-    experiment = experiment_of(settings_of(overrides))
+    experiment = Experiment.from_settings(settings_of(overrides))
     settings, method, split = experiment.settings, experiment.method.double().eval(), experiment.data.splits["test"]
     assert isinstance(method, EmbeddingMethod)
     episode, labels = experiment.loader.episode(split, draw_episodes(split, evaluation_shape(settings), 0, range(4)))
@@ -69,7 +69,7 @@ def in_testing(overrides: Sequence[str]) -> float:
     else:
         # EasyFSL's head has no bias, so ours keeps its own at zero for this check.
         model, episode, rule = peers.finetuner(settings), episode.embedded(method.embed), vars(method)["rule"]
-        vars(method)["rule"] = lambda values, slopes, state: rule(values, slopes | {"bias": 0 * slopes["bias"]}, state)
+        vars(method)["rule"] = lambda values, slopes, *rest: rule(values, slopes | {"bias": 0 * slopes["bias"]}, *rest)
         ours = method.classify(episode) / settings.method["scale"]
     theirs = []
     for support, support_labels, query, _ in _tasks(episode, labels):

@@ -1,6 +1,6 @@
 """The product's own training step and evaluator, built as its commands build them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -12,7 +12,7 @@ from fewshot.config.compose import compose_job
 from fewshot.config.schema import Settings
 from fewshot.data.datasets.glyphs import Glyphs
 from fewshot.data.sampling import EpisodeSpec, draw_batch
-from fewshot.engine.allocator import reuse_freed_memory
+from fewshot.engine.arithmetic import arithmetic
 from fewshot.engine.cuda_graph import step_for
 from fewshot.engine.evaluator import EmbeddedOnce, evaluate, score, solver_for
 from fewshot.engine.step import Step
@@ -34,13 +34,12 @@ def settings_of(overrides: Sequence[str]) -> Settings:
     return compose_job(overrides, Catalog()).settings
 
 
-def experiment_of(settings: Settings) -> Experiment:
-    reuse_freed_memory()  # as the command line does
-    return Experiment.from_settings(settings)
+def as_in_a_job(run: Callable[[], object]) -> Work:
+    return Work(arithmetic()(run))
 
 
 def step_of(experiment: Experiment) -> Step:
-    batches = experiment.protocol.training_batches()
+    batches = experiment.training_batches()
     assert batches
     return step_for(experiment.method, batches, experiment.settings)
 
@@ -50,30 +49,30 @@ def evaluation_shape(settings: Settings) -> EpisodeSpec:
 
 
 def training_step(overrides: Sequence[str]) -> Work:
-    step, numbers = step_of(experiment_of(settings_of(overrides))), count()
-    return Work(lambda: step(next(numbers)))
+    step, numbers = step_of(Experiment.from_settings(settings_of(overrides))), count()
+    return as_in_a_job(lambda: step(next(numbers)))
 
 
 def embedding(overrides: Sequence[str]) -> Work:
     """As a test does it, from the stored pixels."""
-    experiment = experiment_of(settings_of(overrides))
+    experiment = Experiment.from_settings(settings_of(overrides))
     method, split = experiment.method.eval(), experiment.data.splits["test"]
     assert isinstance(method, EmbeddingMethod)
     draw = draw_batch(split, EMBEDDED[experiment.loader.device.type], 0, 0)
-    return Work(torch.no_grad()(lambda: EmbeddedOnce(method, experiment.loader, split).episode(draw)))
+    return as_in_a_job(torch.no_grad()(lambda: EmbeddedOnce(method, experiment.loader, split).episode(draw)))
 
 
 def testing(overrides: Sequence[str]) -> Work:
     settings = settings_of(overrides)
-    experiment, shapes = experiment_of(settings), [evaluation_shape(settings)]
+    experiment, shapes = Experiment.from_settings(settings), [evaluation_shape(settings)]
     split = experiment.data.splits["test"]
-    return Work(lambda: evaluate(experiment.method, experiment.loader, split, shapes, settings.eval.episodes, 0))
+    return as_in_a_job(lambda: evaluate(experiment.method, experiment.loader, split, shapes, settings.eval.episodes, 0))
 
 
 @torch.no_grad()
 def testing_on_features(overrides: Sequence[str]) -> Work:
     """The solver keeps the features that it computes in the warm-up."""
     settings = settings_of(overrides)
-    experiment = experiment_of(settings)
+    experiment = Experiment.from_settings(settings)
     solver = solver_for(experiment.method.eval(), experiment.loader, experiment.data.splits["test"])
-    return Work(lambda: score(solver, evaluation_shape(settings), settings.eval.episodes, 0))
+    return as_in_a_job(lambda: score(solver, evaluation_shape(settings), settings.eval.episodes, 0))

@@ -12,7 +12,8 @@ from typing import Any
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from fewshot.engine.amd import fastest_exact_products
+from fewshot.engine.allocator import reuse_freed_memory
+from fewshot.engine.arithmetic import arithmetic
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,14 @@ class Work:
 
 def matrix_product(size: int, device: torch.device) -> Work:
     matrix = torch.randn(size, size, device=device)
-    return Work(fastest_exact_products()(lambda: matrix @ matrix))
+    return Work(arithmetic()(lambda: matrix @ matrix))
 
 
 class Side:
-    def __init__(self, make: Callable[..., Work], *arguments: Any) -> None:
+    def __init__(self, make: Callable[..., Work], *arguments: Any, keeps_memory: bool = True) -> None:
+        """With `keeps_memory`, it has the allocator settings of our command line."""
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self._started = self._process.submit(_warm_up, make, *arguments)
+        self._started = self._process.submit(_warm_up, keeps_memory, make, *arguments)
 
     def wait(self) -> None:
         self._started.result()
@@ -56,8 +58,10 @@ class Side:
 _work: Work
 
 
-def _warm_up(make: Callable[..., Work], *arguments: Any) -> None:
+def _warm_up(keeps_memory: bool, make: Callable[..., Work], *arguments: Any) -> None:
     global _work
+    if keeps_memory:
+        reuse_freed_memory()
     _work = make(*arguments)
     for _ in range(3 if torch.cuda.is_initialized() else 1):  # the second step records the CUDA graph
         _seconds(0)

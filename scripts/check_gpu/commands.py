@@ -31,7 +31,7 @@ def _run(command: str) -> None:
 def _tested(command: str, folder: str) -> Iterator[float]:
     _run(f"{command} run_dir={folder}")
     for row in json.loads(Path(folder, "results.json").read_text())["results"]:
-        yield row.get("nll", row["accuracy"])
+        yield row.get("nll", row["value"])
 
 
 def _column(command: str, name: str = "confidence") -> Iterator[float]:

@@ -111,7 +111,7 @@ def test_rates_milestones_nesterov_and_decay_are_those_of_torch(static):
     schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [1, 3], 0.5)
     for number in range(4):
         step(number)
-        episode, labels, _ = next(plain.protocol.training_batches().of_step(number))
+        episode, labels, _ = next(plain.training_batches().of_step(number))
         optimizer.zero_grad()
         plain.method.train().loss(episode, labels).backward()
         optimizer.step(), schedule.step()

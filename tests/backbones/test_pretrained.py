@@ -96,8 +96,8 @@ def test_every_method_trains_just_what_is_not_frozen(on, method, name, use):
     experiment = experiment_of(*on(name), *words)
     backbone, split = experiment.method.backbone, experiment.data.splits["test"]
     before = {key: value.clone() for key, value in backbone.state_dict().items()}
-    if experiment.protocol.trains:
-        episode, labels, _ = next(experiment.protocol.training_batches().of_step(0))
+    if experiment.trains:
+        episode, labels, _ = next(experiment.training_batches().of_step(0))
         experiment.method.train().loss(episode, labels).backward()
     blocks = backbone.parameter_blocks()
     assert {p for block in blocks for p in block} == set(backbone.parameters())
@@ -123,7 +123,7 @@ def test_second_order_maml_through_attention_matches_finite_differences(on):
     words = ("method=maml", "method.inner_steps=2", "method.inner_lr=0.05", "train.tasks_per_step=2")
     experiment = experiment_of(*on("test_vit"), "backbone.trained_blocks=2", *words)
     method = experiment.method.double().train()
-    episode, labels, _ = next(experiment.protocol.training_batches().of_step(0))
+    episode, labels, _ = next(experiment.training_batches().of_step(0))
     episode, weight = in_float64(episode), method.backbone.network.blocks[-1].attn.qkv.weight
     method.loss(episode, labels).backward()
     direction, losses = torch.randn_like(weight), []
@@ -140,7 +140,7 @@ def test_second_order_maml_through_attention_matches_finite_differences(on):
 def test_an_inner_loop_runs_in_bf16(on, method, name, use):
     words = (*f"method={method}".split(), f"backbone.{use}", "episode.train_shot=2", "precision=bf16")
     experiment = experiment_of(*on(name), *words, "train.tasks_per_step=2")
-    episode, labels, _ = next(experiment.protocol.training_batches().of_step(0))
+    episode, labels, _ = next(experiment.training_batches().of_step(0))
     experiment.method.train().loss(episode, labels).backward()
     assert all(p.grad.isfinite().all() for p in experiment.method.backbone.parameter_blocks()[-1])
     split, experiment.method.test_steps = experiment.data.splits["test"], 2

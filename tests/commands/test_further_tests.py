@@ -31,15 +31,15 @@ def test_the_joint_test_asks_held_out_base_images_among_all_classes(monkeypatch)
         "classify_with_base_classes",
         lambda *given: asked.append(given[1].query) or classify(*given),
     )
-    *_, base, both = experiment.protocol.tester()()
+    *_, base, both = experiment.test()
     (episode, labels), queries = asked
     for task in range(6):
         places = torch.cdist(queries[task, 15:], images.flatten(0, 1)).argmin(1)
         assert 3 <= (places % 20).min() <= (places % 20).max() < 10
         weights = torch.cat([episode.support[task, episode.support_labels[task].argsort()], images[:, 10:].mean(1)])
         scores, truth = queries[task] @ F.normalize(weights).T, torch.cat([labels[task], 5 + places // 20])
-        assert both.accuracies[task] == (scores.argmax(1) == truth).double().mean()
-        assert base.accuracies[task] == (scores[15:, 5:].argmax(1) == places // 20).double().mean()
+        assert both.values[task] == (scores.argmax(1) == truth).double().mean()
+        assert base.values[task] == (scores[15:, 5:].argmax(1) == places // 20).double().mean()
 
 
 def test_the_joint_test_needs_every_stage_to_have_held_images_out_and_the_parent_stays_frozen(refused):

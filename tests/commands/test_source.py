@@ -39,7 +39,7 @@ def test_a_method_trains_on_the_source_and_is_tested_on_the_targets_usual_episod
     moved, plain = fewshot.train(*words, *FROM_PHOTOS, "run_dir=run"), fewshot.train(*words)
     assert moved["results"][0]["episodes_id"] == plain["results"][0]["episodes_id"]
     assert (moved["source"], moved["data"]["splits"]["train"]["classes"]) == ("folder", 3)
-    episode, _, _ = next(experiment_of(*words, *FROM_PHOTOS).protocol.training_batches().of_step(0))
+    episode, _, _ = next(experiment_of(*words, *FROM_PHOTOS).training_batches().of_step(0))
     assert episode.query.shape[2:] == (1, 16, 16)
     shutil.move("photos", "moved")
     assert fewshot.evaluate("run=run", "source.root=moved")["results"] == moved["results"]
@@ -68,7 +68,7 @@ def test_the_transfer_recipes_are_tested_on_as_many_episodes_as_their_baseline(m
 
 def test_multitask_leaves_each_data_set_its_own_inputs(domains):
     words = ("method=multitask", *TINY, *FROM_PHOTOS, "source.image_size=20")
-    episode, labels, _ = next(experiment_of(*words).protocol.training_batches().of_step(0))
+    episode, labels, _ = next(experiment_of(*words).training_batches().of_step(0))
     assert (episode.query.shape[1:], episode.support.shape[1:]) == ((64, 3, 20, 20), (64, 1, 16, 16))
     assert labels.max() < 3 <= episode.support_labels.max()
     trained = fewshot.train(*words, "run_dir=run")
@@ -138,7 +138,7 @@ def test_a_target_without_any_label_is_adapted_to_and_then_named(domains, cli, r
 
 def test_self_taught_learning_needs_no_label_and_is_given_none(domains, refused):
     words = ("source=unlabelled", "source.root=photos", *TINY)
-    episode, labels, _ = next(experiment_of("method=self_taught", *words).protocol.training_batches().of_step(0))
+    episode, labels, _ = next(experiment_of("method=self_taught", *words).training_batches().of_step(0))
     assert (episode.unlabelled.shape[1], episode.query.numel(), episode.support_labels.numel(), labels.numel()) == (
         64,
         0,

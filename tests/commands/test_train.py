@@ -92,7 +92,7 @@ def test_the_seed_changes_the_weights_and_never_the_test_episodes():
     ],
 )
 def test_ways_and_shots_show_in_the_training_batches(overrides, supports, queries):
-    episode, labels, _ = next(experiment_of(*SMALL_DATA, *overrides.split()).protocol.training_batches().of_step(0))
+    episode, labels, _ = next(experiment_of(*SMALL_DATA, *overrides.split()).training_batches().of_step(0))
     assert (episode.support.shape[1:], episode.query.shape[1:]) == ((supports, 1, 16, 16), (queries, 1, 16, 16))
     assert labels.shape == episode.query.shape[:2]
 

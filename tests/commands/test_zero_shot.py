@@ -37,7 +37,7 @@ def test_an_episode_has_a_vector_for_each_label_and_no_example_and_training_has_
     experiment = experiment_of("method=devise", *colours)
     data, loader = experiment.data, experiment.loader
     tested = loader.episode(data.splits["test"], draw_episodes(data.splits["test"], EpisodeSpec(3, 0, 2), 0, range(4)))
-    batch = next(experiment.protocol.training_batches().of_step(0))[:2]
+    batch = next(experiment.training_batches().of_step(0))[:2]
     for episode, labels in (tested, batch):
         described = episode.class_vectors.gather(1, labels[..., None].expand(-1, -1, 3))
         # The attributes are sorted by name: blue, green, red.

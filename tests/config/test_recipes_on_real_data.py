@@ -40,6 +40,6 @@ def test_a_short_recipe_takes_a_step(dataset, method, real_data):
     experiment = experiment_of(*words)
     experiment.check()
     if experiment.settings.train.steps:
-        assert Step(experiment.method, experiment.protocol.training_batches(), experiment.settings)(0).isfinite()
+        assert Step(experiment.method, experiment.training_batches(), experiment.settings)(0).isfinite()
     else:
         assert experiment.settings.pretrain in Catalog().files("experiment")

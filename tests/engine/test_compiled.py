@@ -47,7 +47,7 @@ def assert_agree(method, chunks, folder):
 @pytest.mark.parametrize("method", METHODS)
 def test_the_trace_gives_the_plain_losses_gradients_and_state_on_later_batches_too(method, traced_only, tmp_path):
     experiment = experiment_of(*TINY, f"method={method}", *SHORT.get(method, []))
-    chunks = [chunk for step in range(2) for chunk in experiment.protocol.training_batches().of_step(step)]
+    chunks = [chunk for step in range(2) for chunk in experiment.training_batches().of_step(step)]
     chunks = [(in_float64(episode), labels, share) for episode, labels, share in chunks]
     assert_agree(experiment.method.double().train(), chunks, tmp_path)
 

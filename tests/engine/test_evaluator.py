@@ -19,8 +19,8 @@ def test_an_episode_scores_the_same_whatever_the_chunk_the_count_and_the_grid():
     experiment = experiment_of(*TINY)
     [usual], [single] = scores(experiment, 20), scores(experiment, 20, chunk=1)
     _, fewer = scores(experiment, 7, [EpisodeSpec(3, 2, 1), SHAPE], chunk=3)
-    assert usual.accuracies.tolist() == single.accuracies.tolist()
-    assert usual.accuracies[:7].tolist() == fewer.accuracies.tolist()
+    assert usual.values.tolist() == single.values.tolist()
+    assert usual.values[:7].tolist() == fewer.values.tolist()
     assert usual.episodes_id == single.episodes_id != fewer.episodes_id
 
 

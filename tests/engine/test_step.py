@@ -35,7 +35,7 @@ AUGMENTED = ("augment.affine=0.1", "augment.flip=true", "augment.zoom=0.2")
 
 def step_of(kind, *overrides):
     experiment = experiment_of(*TINY, *overrides)
-    return kind(experiment.method, experiment.protocol.training_batches(), experiment.settings)
+    return kind(experiment.method, experiment.training_batches(), experiment.settings)
 
 
 def tensors_of(chunks):
@@ -144,7 +144,7 @@ class HostTensors(TorchDispatchMode):
 def on_meta(*overrides):
     """A tensor on this device has no values, so a read by the host raises."""
     experiment, meta = experiment_of(*TINY, *overrides, *AUGMENTED), torch.device("meta")
-    batches = replace(experiment.protocol.training_batches(), loader=ImageLoader(experiment.data, meta))
+    batches = replace(experiment.training_batches(), loader=ImageLoader(experiment.data, meta))
     step = StaticStep(experiment.method.to(meta), batches, experiment.settings)
     with (
         patch.dict(batching._INPUT_BUDGET, meta=2**23),

@@ -1,13 +1,15 @@
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 import torch
 from torch.nn import functional as F
 
 import fewshot
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
-from fewshot.engine.streams import accuracies_by_appearance
+from fewshot.engine.streams import rows_by_appearance
 from fewshot.methods.memory.mann import MANN
+from fewshot.stats import ci95
 from tests.support import TINY, experiment_of
 
 
@@ -24,8 +26,10 @@ def test_each_answer_counts_at_its_classs_appearance():
             if steps := [step for step, label in enumerate(stream) if stream[: step + 1].count(label) == number]:
                 accuracies.append(np.mean([step % 2 == 0 for step in steps]))
     with patch.object(MANN, "classify_stream", right_at_even_steps):
-        found = accuracies_by_appearance(experiment.method, experiment.loader, split, 5, 130, 3)
-    assert {number: accuracies.tolist() for number, accuracies in found.items()} == expected
+        found = rows_by_appearance(experiment.method, experiment.loader, split, 5, 130, 3)
+    assert [(row["appearance"], row["streams"], row["value"], row["ci95"]) for row in found] == [
+        pytest.approx((number, len(each), np.mean(each), ci95(np.array(each)))) for number, each in expected.items()
+    ]
 
 
 def test_a_run_prints_and_stores_the_appearances_that_its_classes_are_large_enough_for(cli):

@@ -19,7 +19,7 @@ from tests.support import TINY, Crash, assert_same_run, before_step, checkpoint_
 def gradient_of_a_step(*overrides):
     experiment = experiment_of(*TINY, *overrides)
     trainer = Trainer(
-        experiment.method, experiment.protocol.training_batches(), None, experiment.settings, Run(Path()).checkpoints
+        experiment.method, experiment.training_batches(), None, experiment.settings, Run(Path()).checkpoints
     )
     trainer.take_step()
     return torch.cat([parameter.grad.flatten() for parameter in trainer.update.trained.values()])

@@ -108,7 +108,7 @@ def test_it_runs_on_other_backbones(method, backbone):
     experiment = experiment_of(
         *overrides_of(method, True), f"backbone={backbone}", *narrow, *SMALL_DATA, *SMALL_EVAL, size
     )
-    episode, labels, _ = next(experiment.protocol.training_batches().of_step(0))
+    episode, labels, _ = next(experiment.training_batches().of_step(0))
     experiment.method.train().loss(episode, labels).backward()
     with torch.no_grad():
         assert experiment.method.eval()(contract.drawn(experiment, tasks=1)).shape == (

@@ -174,7 +174,7 @@ def test_distillation_follows_the_run_that_it_starts_from(student, tiny_run):
         f"method.student={student}",
     )
     experiment, teacher = experiment_of(*words), fewshot.load(run)
-    episode, labels, _ = next(experiment.protocol.training_batches().of_step(0))
+    episode, labels, _ = next(experiment.training_batches().of_step(0))
     method = experiment.method.train()
     own, taught = (
         F.linear(each.backbone(episode.query[0]), each.pretraining["weight"], each.pretraining["bias"])

@@ -12,9 +12,10 @@ from torch.nn import functional as F
 from fewshot.data.episode import Episode
 from fewshot.methods.base import Setup
 from fewshot.methods.metric.matching import MatchingNet
-from fewshot.methods.metric.protonet import ProtoNet, split_anew
+from fewshot.methods.metric.protonet import ProtoNet
 from fewshot.methods.metric.siamese import Siamese
 from fewshot.methods.metric.triplet import Triplet
+from fewshot.methods.resplitting import split_anew
 from tests.support import Unchanged, assert_close, hand_episode, random_episode
 
 

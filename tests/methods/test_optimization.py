@@ -97,7 +97,7 @@ def test_maml_without_steps_scores_chance():
     [score] = evaluate(
         experiment.method, experiment.loader, experiment.data.splits["test"], [EpisodeSpec(5, 1, 3)], 400, 0
     )
-    assert score.accuracy == pytest.approx(0.2, abs=0.025)
+    assert score.value == pytest.approx(0.2, abs=0.025)
 
 
 def test_reptile_agrees_with_a_plain_loop_whose_adam_carries_over():

@@ -34,7 +34,7 @@ def made_up(real_results):
         parent, data = facts.get("parent", {"name": "", "seeds": []}), facts.get("data", {}).get("fingerprint", "data")
         lineage = Lineage(data=data, seeds=(seed, *parent["seeds"]), parent=parent["name"])
         StoredConfig(settings=settings, data_fingerprint=data, verb=verb, lineage=lineage).write(folder)
-        row = {"split": split, "episodes": len(accuracies), "accuracy": accuracies.mean(), "episodes_id": episodes_id}
+        row = {"split": split, "episodes": len(accuracies), "value": accuracies.mean(), "episodes_id": episodes_id}
         own = {"results": [real_results["results"][0] | row], "selection": {"rule": "best", "val_accuracy": val}}
         results = (
             real_results

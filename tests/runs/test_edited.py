@@ -28,8 +28,8 @@ def run(trained):
     ("name", "key", "value"),
     [
         *(("results.json", key, value) for key, value in [("results", []), ("notes", None), ("selection", {})]),
-        ("results.json", "results.0.accuracy", "high"),
-        ("results.json", "results.0.accuracy", float("nan")),
+        ("results.json", "results.0.value", "high"),
+        ("results.json", "results.0.value", float("nan")),
         *(("data.json", f"preprocessing.{key}", value) for key, value in [("size", -1), ("std", [0]), ("crop", 0)]),
         *(("data.json", key, value) for key, value in [("train.images", "abc"), ("train_classes", -1)]),
         *(("config.yaml", key, value) for key, value in [("verb", ["a"]), ("seed", "a"), ("method", None)]),

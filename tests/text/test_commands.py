@@ -44,7 +44,7 @@ def test_every_method_on_vectors_runs_on_text_and_a_query_is_answered_alike_unde
         if key in settings.method
     ]
     experiment = experiment_of(*words, *few)
-    episode, labels, _ = next(experiment.protocol.training_batches().of_step(0))
+    episode, labels, _ = next(experiment.training_batches().of_step(0))
     experiment.method.train().loss(episode, labels).backward()
     assert experiment.method.backbone.network.embeddings.word_embeddings.weight.grad is not None
 

@@ -95,7 +95,7 @@ def test_multi_task_training_gives_each_set_its_own_softmax(on):
     experiment = experiment_of("method=finetune", *on("hybrid"), "dataset.self_supervised=0")
     classes, touched = experiment.data.splits["train"].classes, set()
     for step in range(12):
-        episode, labels, _ = next(experiment.protocol.training_batches().of_step(step))
+        episode, labels, _ = next(experiment.training_batches().of_step(step))
         [gradient] = torch.autograd.grad(experiment.method.loss(episode, labels), experiment.method.pretraining["bias"])
         touched.add(tuple(sorted({classes[label].partition("/")[0] for label in gradient.nonzero()[:, 0]})))
     assert touched == {("big",), ("small",)}

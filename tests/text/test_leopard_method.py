@@ -16,7 +16,7 @@ SMALL += ("episode.train_shot=3", "episode.train_query=2", "method.test_inner_st
 
 def task_of(on, *words):
     experiment = experiment_of(*SMALL, *on("text_table"), *words)
-    episode, labels, _ = next(experiment.protocol.training_batches().of_step(0))
+    episode, labels, _ = next(experiment.training_batches().of_step(0))
     return experiment.method.double().eval(), episode, labels
 
 

@@ -73,7 +73,7 @@ def test_masking_takes_whole_words_in_any_case_and_with_any_accent():
 
 
 def test_the_way_varies_and_a_word_has_no_fixed_label(experiment):
-    assert {episode.way for episode, _, _ in experiment.protocol.training_batches().of_step(0)} == {2, 3, 4}
+    assert {episode.way for episode, _, _ in experiment.training_batches().of_step(0)} == {2, 3, 4}
     split = experiment.data.splits["test"]
     draw = draw_episodes(split, SHAPE, 0, range(60))
     assert set(draw.labels[split.labels[draw.examples] == 0]) == {0, 1, 2, 3}
