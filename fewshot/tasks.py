@@ -1,13 +1,14 @@
 """What the targets are, the loss that trains a network to give them, and the metrics that judge it."""
 
-from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from __future__ import annotations
 
-import torch
-from torch import Tensor
-from torch.nn import functional as F
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from fewshot.metrics import ACCURACY, MSE, REWARD, Metric
+
+if TYPE_CHECKING:  # a report reads runs without torch
+    from torch import Tensor
 
 Targets = Literal["classes", "numbers", "rewards"]
 
@@ -28,7 +29,7 @@ class Task(ABC):
 
     def weights(self, targets: Tensor, way: int) -> Tensor:
         """Of a support set's examples in the loss, [examples]."""
-        return torch.ones(len(targets), device=targets.device)
+        return targets.new_ones(len(targets))
 
     def loss(self, outputs: Tensor, targets: Tensor, weights: Tensor | float = 1) -> Tensor:
         return (weights * self.losses(outputs, targets)).mean()
@@ -40,14 +41,14 @@ class Classification(Task):
     targets = "classes"
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        return F.cross_entropy(outputs, targets, reduction="none")
+        return -outputs.log_softmax(-1).gather(-1, targets[..., None])[..., 0]
 
     def measure(self, outputs: Tensor, targets: Tensor) -> dict[Metric, Tensor]:
         return {ACCURACY: outputs.argmax(-1) == targets}
 
     def weights(self, targets: Tensor, way: int) -> Tensor:
         """All classes weigh the same, or a fitted head would learn to answer the largest. At equal shots each is 1."""
-        counts = (targets[..., None] == torch.arange(way, device=targets.device)).sum(-2)
+        counts = targets.new_zeros((*targets.shape[:-1], way)).scatter_add(-1, targets, targets.new_ones(targets.shape))
         return targets.shape[-1] / (counts.gather(-1, targets) * (counts > 0).sum(-1, keepdim=True))
 
 

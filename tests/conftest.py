@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from omegaconf import OmegaConf
 
@@ -15,6 +16,8 @@ from check_gpu.stand_ins import save_networks
 from fewshot.cli import main
 from fewshot.config.catalog import CONFIG_DIR
 from fewshot.engine.allocator import reuse_freed_memory
+from fewshot.hashing import fingerprint
+from fewshot.runs.run import Run
 from tests.mishaps import CONFIG
 from tests.processes import Outcome
 from tests.support import ROOT, TINY, tiny_command
@@ -96,8 +99,22 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
-    """The results of a method's one short run, which tests share and must leave as it is."""
-    return cache(lambda case: fewshot.train(*tiny_command(case), f"run_dir={tmp_path_factory.mktemp('tiny')}"))
+    """The results of a method's one short run, which all tests and workers share, and must leave as it is."""
+    shared = (
+        tmp_path_factory.getbasetemp().parent if "PYTEST_XDIST_WORKER" in os.environ else tmp_path_factory.getbasetemp()
+    )
+
+    @cache
+    def results_of(case):
+        folder = shared / f"tiny-{fingerprint(case)}"
+        with FileLock(folder.with_suffix(".lock")):
+            return (
+                Run(folder).results
+                if Run(folder).is_finished
+                else fewshot.train(*tiny_command(case), f"run_dir={folder}")
+            )
+
+    return results_of
 
 
 @pytest.fixture(scope="session")

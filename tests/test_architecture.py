@@ -93,7 +93,7 @@ def test_imports_point_one_way():
 
 
 def test_no_private_name_is_imported():
-    names = [name for file in FILES for name in imports(file)]
+    names = [name for file in FILES if file.name != "compat.py" for name in imports(file)]
     assert [name for name in names if any(part[0] == "_" != part[-1] for part in name)] == []
 
 
@@ -144,7 +144,7 @@ def test_only_compat_patches_a_library_or_uses_a_private_name():
         if isinstance(node, ast.ImportFrom):
             return node.module.startswith("unittest") or "experimental" in node.module
         if isinstance(node, ast.keyword):
-            return (node.arg or "").startswith("_")
+            return (node.arg or " ")[0] == "_" != (node.arg or " ")[-1]
         is_private = isinstance(node, ast.Attribute) and node.attr[0] == "_" != node.attr[-1]
         return is_private and node.attr not in own_names
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -28,7 +28,7 @@ _WORDING = {  # by pydantic's type of error
     **dict.fromkeys(("float_type", "finite_number"), "a finite number"),
     **dict.fromkeys(("list_type", "tuple_type"), "a list"),
     **{"dict_type": "a group of keys", "too_long": "a shorter list"},
-    **{"greater_than": "above {gt:g}", "greater_than_equal": "at least {ge:g}", "literal_error": "one of {expected}"},
+    **{"greater_than": "above {gt:g}", "greater_than_equal": "at least {ge:g}"},
     **{"less_than": "below {lt:g}", "less_than_equal": "at most {le:g}", "missing": "a longer list"},
 }
 
@@ -106,7 +106,9 @@ def _checked(value: Any, hint: Any, key: str) -> Any:
     wanted = (_WORDING.get(error["type"], "{0}").format(error["msg"], **error.get("ctx", {})) for error in errors)
     choices = [str(each) for each in get_args(hint)] if get_origin(hint) is Literal else []
     wording = " or ".join(dict.fromkeys(wanted))
-    raise UsageError(f"'{key}' must be {wording}, not {errors[0]['input']!r}.{did_you_mean(str(value), choices)}")
+    raise UsageError(
+        f"'{key}' must be {wording}, not {(errors[0]['input'] if len(errors) == 1 else value)!r}.{did_you_mean(str(value), choices)}"
+    )
 
 
 @cache
@@ -128,7 +130,15 @@ def _as_configured(hint: Any) -> Any:
         return dict
     if hint is Path:
         return Annotated[Any, AfterValidator(_path)]
-    return hint if origin is Literal or hint in (bool, int, float, str, NoneType) else Any
+    if origin is Literal:
+        return Annotated[Any, AfterValidator(partial(_one_of, get_args(hint)))]
+    return hint if hint in (bool, int, float, str, NoneType) else Any
+
+
+def _one_of(choices: tuple[Any, ...], value: Any) -> Any:
+    if not any(_is(value, choice) for choice in choices):
+        raise ValueError(f"one of {', '.join(map(str, choices))}")
+    return value
 
 
 def _not_empty(entries: Any) -> Any:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from fewshot.data.batching import chunked
 from fewshot.data.episode import Episode
 from fewshot.engine.arithmetic import arithmetic
-from fewshot.engine.scores import is_undefined
+from fewshot.engine.class_scores import is_undefined
 from fewshot.errors import RunError, UsageError
 from fewshot.inference.confidence import Confidence, Rank, Sigmoids, Softmax, rejection_threshold
 from fewshot.inference.encoder import Encoder

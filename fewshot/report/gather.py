@@ -167,6 +167,7 @@ def _read(folder: Path) -> FinishedRun:
         "notes": " ".join(results["notes"]),
     }
     settings, lineage = flattened(plain_values(config.settings)), config.lineage
+    settings |= {key: int(value) for key, value in settings.items() if isinstance(value, float) and value.is_integer()}
     if lineage.parent:
         settings["backbone.init_from"] = lineage.parent
     if lineage.own_code:

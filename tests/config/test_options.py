@@ -38,11 +38,11 @@ def test_a_fitting_value_arrives_in_its_type(hint, value, expected):
     [
         (Literal[1, 2], 3, "one of 1, 2"),
         (Literal[1, 2], True, "one of 1, 2"),
-        (int | list[int], "banana", "a whole number or a list with a whole number for each entry"),
-        (int | list[int], [1, "banana"], "a whole number or a list"),
+        (int | list[int], "banana", "a whole number or a list"),
+        (int | list[int], [1, "banana"], "a whole number"),
         (int | list[int], None, "a whole number or a list"),
-        (Count | Literal["all"] | None, 0, r"a whole number \(at least 1\) or one of all"),
-        (tuple[int, str], [1], "a list of 2 entries"),
+        (Count | Literal["all"] | None, 0, "at least 1 or one of all"),
+        (tuple[int, str], [1], "a longer list"),
     ],
 )
 def test_any_other_is_refused_with_what_would_fit(hint, value, wording):

@@ -35,7 +35,10 @@ def made_up(real_results):
         lineage = Lineage(data=data, seeds=(seed, *parent["seeds"]), parent=parent["name"])
         StoredConfig(settings=settings, data_fingerprint=data, verb=verb, lineage=lineage).write(folder)
         row = {"split": split, "episodes": len(accuracies), "value": accuracies.mean(), "episodes_id": episodes_id}
-        own = {"results": [real_results["results"][0] | row], "selection": {"rule": "best", "val_accuracy": val}}
+        own = {
+            "results": [real_results["results"][0] | row],
+            "selection": {"rule": "best", "metric": "accuracy", "val_value": val},
+        }
         results = (
             real_results
             | vars(settings.choices)
