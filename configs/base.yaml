@@ -1,4 +1,4 @@
-# The general keys and their defaults are those of fewshot/config/schema.py, and docs/reference.md lists them.
+# The general keys and their defaults are those of fewshot/config/schema.py, and docs/reference/options.md lists them.
 defaults:
   - _self_
   - override hydra/job_logging: none

@@ -14,7 +14,7 @@ _NO_MEMORY = re.compile(
 
 
 class UsageError(Exception):
-    """A mistake in the command, the config or the data. The message names the cause and the cure."""
+    """A mistake in the command, the config or the data. The message names the cause and the hint."""
 
 
 class RunInUse(UsageError):

@@ -360,10 +360,8 @@ class Experiment:
         rule, value = "given" if self.settings.weights else "untrained", None
         if checkpoint:
             is_the_best = self.settings.eval.checkpoint == "best" and checkpoint.validations
-            rule, value = (
-                "best on validation" if is_the_best else "last step",
-                checkpoint.validations.get(checkpoint.step),
-            )
+            rule = "best on validation" if is_the_best else "last step"
+            value = checkpoint.validations.get(checkpoint.step)
         return {"rule": rule, "metric": metric.name, "val_value": value, f"val_{metric.key}": value}
 
     def _notes_on(self, trained: Run) -> Iterator[Note]:

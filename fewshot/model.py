@@ -99,12 +99,12 @@ class Model:
     def untrained_note(self) -> str | None:
         return None if self.has_foreign_head else self.method.traits.untrained_note
 
-    def require_usable_untrained(self, cure: str) -> None:
+    def require_usable_untrained(self, hint: str) -> None:
         if self.method.traits.has_learned_head and not self.has_foreign_head:
             name = self.settings.choices.method
-            raise UsageError(f"method={name} scores with a learned head, which would be untrained. {cure}")
+            raise UsageError(f"method={name} scores with a learned head, which would be untrained. {hint}")
         if self.lacks_statistics:
-            raise UsageError(f"{_NO_STATISTICS} {cure}")
+            raise UsageError(f"{_NO_STATISTICS} {hint}")
 
     def require_only_test_options(self, overridden: frozenset[str]) -> None:
         changeable = [f"method.{name}" for name in self.method.traits.test_options]

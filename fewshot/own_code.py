@@ -70,7 +70,7 @@ def _own_classes(settings: Settings, is_training: bool) -> dict[str, type]:
         group: component(group, config, object).cls for group, config in groups.items() if not object_name(config)
     }
     for key, name in _named_classes(settings, is_training).items():
-        classes[key] = own_class(key.partition(".")[2], name, object)
+        classes[key] = own_class(key, name, object)
     return {key: cls for key, cls in classes.items() if is_from_outside(cls)}
 
 

@@ -126,15 +126,15 @@ def unpacked(files: Mapping[str, str]) -> Iterator[str]:
 @contextmanager
 def loading(name: str, is_stored: bool = False) -> Iterator[None]:
     """The libraries raise many types, and blame the connection for a name that the hub does not serve."""
-    cure = "Check the name, and that the hub can be reached. Without a network, name a folder that holds its files."
+    hint = "Check the name, and that the hub can be reached. Without a network, name a folder that holds its files."
     if is_stored:
-        cure = "It is built from the run's data.json, which may be damaged."
+        hint = "It is built from the run's data.json, which may be damaged."
     elif is_folder(name):
-        cure = "The folder must hold the model's files as they are on the hub."
+        hint = "The folder must hold the model's files as they are on the hub."
     try:
         yield
     except (UsageError, MemoryError):
         raise
     except Exception as error:
         cause = f"it has no entry {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:300]
-        raise UsageError(f"Cannot load backbone.name={name}: {cause}\n{cure}") from error
+        raise UsageError(f"Cannot load backbone.name={name}: {cause}\n{hint}") from error

@@ -5,7 +5,6 @@ A run is kept under outputs/, so the same command resumes it, or only reads it o
 
 import argparse
 import fnmatch
-import pkgutil
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +21,6 @@ from fewshot.config.compose import compose_job
 from fewshot.config.first_stage import first_stage_of
 from fewshot.config.schema import Settings
 from fewshot.engine.allocator import reuse_freed_memory
-from fewshot.methods.finetune.pretrained import Pretraining
 from fewshot.report.comparison import Gap
 from fewshot.report.gather import gather
 from fewshot.report.pooling import pool_seeds
@@ -30,7 +28,7 @@ from fewshot.report.published import figures_for, paper_recipe
 from fewshot.terminal import condition_name, recipe_label, with_interval
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "results.md"
-NOT_RUN = "not yet run"
+_USUAL_HARDWARE = "AMD EPYC, 1 thread"  # the page says so once
 Results = Mapping[str, Any]
 
 
@@ -38,26 +36,16 @@ Results = Mapping[str, Any]
 class Table:
     prefixes: tuple[str, ...]  # of its experiments' names
     conditions: tuple[str, ...]
-    has_gaps: bool = False  # of a second stage to its first
+    precision: str = "fp32"  # likewise
 
     @property
     def head(self) -> str:
-        gaps = [f"Gap, {condition}" for condition in self.conditions if self.has_gaps]
-        columns = (
-            "`experiment=`",
-            "Recipe",
-            *self.conditions,
-            *gaps,
-            "Transductive",
-            "Trained on",
-            "Training",
-            "Hardware",
-        )
+        columns = ("`experiment=`", "Recipe", *self.conditions, "Minutes")
         return f"{_line(columns)}\n{'|---' * len(columns)}|\n"
 
 
 TABLES = (
-    Table(("mini_imagenet",), ("5w1s", "5w5s"), has_gaps=True),
+    Table(("mini_imagenet",), ("5w1s", "5w5s"), "bf16"),
     Table(("omniglot", "cifar_fs"), ("5w1s", "5w5s", "20w1s", "20w5s")),
 )
 
@@ -75,35 +63,27 @@ def with_rows(page: str, fresh: Mapping[str, Results]) -> str:
             raise fewshot.UsageError(f"{PAGE} has no table that begins with:\n{table.head}")
         lines, _, after = rest.partition("\n\n")
         rows = {line.split(" | ")[0][2:].replace("`", ""): line for line in lines.splitlines()}
-        names = [name for name in table_experiments() if name.startswith(table.prefixes)]
-        rows = {
-            name: row(table, name, fresh.get(name))
-            if name in fresh or NOT_RUN in rows.get(name, NOT_RUN)
-            else rows[name]
-            for name in names
-        }
-        ordered = sorted(rows, key=lambda name: (NOT_RUN in rows[name], not name.endswith("_paper"), name))
+        rows |= {name: row(table, name, results) for name, results in fresh.items() if name.startswith(table.prefixes)}
+        ordered = sorted(rows.keys() & table_experiments(), key=lambda name: (not name.endswith("_paper"), name))
         page = before + table.head + "\n".join(rows[name] for name in ordered) + "\n\n" + after
     return page
 
 
-def row(table: Table, name: str, results: Results | None) -> str:
-    recipe = recipe_label(vars(_settings(name).recipe), results["flags"] if results else ())
-    ours, transductive, training, hardware = {}, "", NOT_RUN, ""
-    if results:
-        if set(results["flags"]) - {"first_stage", "untrained"}:
-            raise fewshot.UsageError(f"{name} stays out of the table. {' '.join(results['notes'])}")
-        ours = {condition_name(each): with_interval(each, results) for each in results["results"]}
-        transductive, hardware = "yes" if results["transductive"] else "no", results["hardware"]
-        hardware += f", {results['precision']}" * (results["precision"] != "fp32")
-        training = f"{results['train_seconds'] / 60:.1f} min"
-        if "pretrain_seconds" in results:
-            training += f", after {results['pretrain_seconds'] / 60:.1f} of pretraining"
-    published = {key: f"({figure})" for key, figure in _published(name).items() if recipe == "paper"}
-    cells = [f"{ours.get(key, '')} {published.get(key, '')}".strip() for key in table.conditions]
-    if table.has_gaps:
-        cells += [(results or {}).get("gaps", {}).get(key, "") for key in table.conditions]
-    return _line([f"`{name}`", recipe, *cells, transductive, _trained_on(name), training, hardware])
+def row(table: Table, name: str, results: Results) -> str:
+    if set(results["flags"]) - {"first_stage", "untrained"}:
+        raise fewshot.UsageError(f"{name} stays out of the table. {' '.join(results['notes'])}")
+    recipe = recipe_label(vars(_settings(name).recipe), results["flags"])
+    ours = {condition_name(each): with_interval(each, results) for each in results["results"]}
+    gaps = {key: f"({gap})" for key, gap in results.get("gaps", {}).items()}
+    published = {key: f"[{figure}]" for key, figure in _published(name).items() if recipe == "paper"}
+    cells = [" ".join(own[key] for own in (ours, gaps, published) if key in own) for key in table.conditions]
+    minutes = " + ".join(f"{results[key] / 60:.1f}" for key in ("pretrain_seconds", "train_seconds") if key in results)
+    unusual = [
+        each for each in (results["hardware"], results["precision"]) if each not in (_USUAL_HARDWARE, table.precision)
+    ]
+    return _line(
+        [f"`{name}`", recipe + ", transductive" * results["transductive"], *cells, ", ".join([minutes, *unusual])]
+    )
 
 
 def with_gaps(results: Results, of_control: Results) -> Results:
@@ -132,17 +112,6 @@ def _published(name: str) -> dict[str, float]:
     names, episode = _settings(name).choices, _settings(name).episode
     recipe = paper_recipe(names.method, names.dataset, names.backbone)
     return figures_for(recipe, f"{episode.way}w{episode.shot}s") if recipe else {}
-
-
-def _trained_on(name: str) -> str:
-    train, method = _settings(name).train, _settings(name).method["_target_"]
-    if train.epochs:
-        return f"{train.epochs} epochs"
-    if not train.steps:
-        return "nothing"
-    if issubclass(pkgutil.resolve_name(method), Pretraining):
-        return f"{train.steps * train.batch_size:,} images"
-    return f"{train.steps * train.tasks_per_step:,} tasks"
 
 
 def _line(cells: Sequence[str]) -> str:

@@ -178,3 +178,15 @@ def test_only_the_command_line_retunes_the_allocator(monkeypatch, cli):
 
 def test_every_public_name_exists():
     assert [getattr(fewshot, name).__name__ for name in fewshot.__all__] == fewshot.__all__
+
+
+def test_traits_are_read_as_one_value():
+    names = set(fewshot.Traits.model_fields)
+    found = places(lambda node: getattr(node, "attr", None) in names and names_in(node.value) == {"method"})
+    assert {place for place in found if not place.startswith("methods/")} == set()
+
+
+def test_only_classification_names_accuracy():
+    named = {file.as_posix() for file in FILES if "accuracy" in (ROOT / "fewshot" / file).read_text(encoding="utf-8")}
+    of_classes = ("inference/", "engine/class_scores", "engine/streams", "methods/", "data/text/", "protocols/")
+    assert {place for place in named if not place.startswith(of_classes)} == {"metrics.py", "runs/upgrades.py"}

@@ -78,6 +78,18 @@ class Backbone(nn.Module, ABC):
         return self
 
 
+class Blocks(Backbone):
+    """A network that is its `blocks` in turn. Its features are the means of the last map, unless it says otherwise."""
+
+    blocks: nn.Sequential
+
+    def feature_map(self, inputs: Tensor) -> Tensor:
+        return self.blocks(inputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.feature_map(inputs).mean((2, 3))
+
+
 class TextBackbone(Backbone):
     """Built as `cls(record, **options)`, where `record` is that of an earlier run, or None."""
 

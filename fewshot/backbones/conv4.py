@@ -6,7 +6,7 @@ from typing import Literal
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
+from fewshot.backbones.base import Blocks
 from fewshot.config.options import Count, Fraction
 
 
@@ -22,7 +22,7 @@ def start_as_xavier(network: nn.Module) -> None:
             nn.init.xavier_uniform_(layer.weight)
 
 
-class Conv4(Backbone):
+class Conv4(Blocks):
     """Four times [3x3 convolution, batch norm, ReLU, 2x2 max-pool], flattened (Vinyals et al. 2016).
 
     Where training takes images of another size (`augment.sizes`), the last map is resized, so that the features keep
@@ -54,9 +54,6 @@ class Conv4(Backbone):
         if xavier:
             start_as_xavier(self)
 
-    def feature_map(self, inputs: Tensor) -> Tensor:
-        return self.blocks(inputs)
-
     def forward(self, inputs: Tensor) -> Tensor:
         maps = self.feature_map(inputs)
         if self.pooling != "flatten":
@@ -66,7 +63,7 @@ class Conv4(Backbone):
         return maps.flatten(1)
 
 
-class LocalConv4(Backbone):
+class LocalConv4(Blocks):
     """Conv4 that pools in its first two blocks only, so that its map keeps many positions.
 
     Sung et al. 2018 leave those two unpadded. Li et al. 2019 pad them, and give the ReLU a `slope` below zero.
@@ -87,14 +84,8 @@ class LocalConv4(Backbone):
             *(nn.Sequential(*conv_norm(width, width), nn.LeakyReLU(slope)) for _ in range(2)),
         )
 
-    def feature_map(self, inputs: Tensor) -> Tensor:
-        return self.blocks(inputs)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.feature_map(inputs).mean((2, 3))
-
-
-class StridedConv4(Backbone):
+class StridedConv4(Blocks):
     """Four times [3x3 convolution of stride 2, batch norm, ReLU] (Finn et al. 2017, for Omniglot).
 
     MAML averages the last map over its positions; Reptile flattens it.
@@ -116,9 +107,6 @@ class StridedConv4(Backbone):
         self.flatten = flatten
         if xavier:
             start_as_xavier(self)
-
-    def feature_map(self, inputs: Tensor) -> Tensor:
-        return self.blocks(inputs)
 
     def forward(self, inputs: Tensor) -> Tensor:
         maps = self.feature_map(inputs)

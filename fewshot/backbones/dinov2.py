@@ -41,7 +41,7 @@ class DINOv2(TimmNetwork):
         self,
         example_shape: tuple[int, ...],
         *,
-        size: Literal["small", "base", "large"] = "small",  # small, base or large
+        size: Literal["small", "base", "large"] = "small",
         name: str | None = None,  # null: facebook/dinov2-<size>; or another repository, or a folder
         image_size: ImageSize = 224,
         registers: Natural | None = None,  # null: 4 if the name says with-registers, else 0

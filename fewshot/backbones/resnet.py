@@ -5,7 +5,7 @@ from typing import Literal
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
+from fewshot.backbones.base import Blocks
 from fewshot.backbones.conv4 import conv_norm
 from fewshot.config.options import Count, Natural
 
@@ -23,7 +23,7 @@ class _Block(nn.Module):
         return F.relu(self.body(maps) + self.shortcut(maps))
 
 
-class ResNet(Backbone):
+class ResNet(Blocks):
     """Stages of `depths` blocks. Each later stage halves the map and doubles the width. The last map is averaged.
 
     The `small` stem is one 3x3 convolution, as SimpleShot and TIM have it at 84 px. The `imagenet` stem shrinks the
@@ -57,9 +57,3 @@ class ResNet(Backbone):
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, mode="fan_out")
-
-    def feature_map(self, inputs: Tensor) -> Tensor:
-        return self.blocks(inputs)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.feature_map(inputs).mean((2, 3))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
+from fewshot.backbones.base import Blocks
 from fewshot.backbones.conv4 import conv_norm
 from fewshot.config.options import Count, Fraction, Natural
 
@@ -48,7 +48,7 @@ def without_blocks(maps: Tensor, share: float | Tensor, side: int) -> Tensor:
     return maps * (kept / kept.mean().clamp_min(1e-6)).to(maps.dtype)
 
 
-class ResNet12(Backbone):
+class ResNet12(Blocks):
     """Four residual blocks of three convolutions, each of which halves the map.
 
     The widths are those of Lee et al. 2019. They have a `dropout` of 0.1 after each block, which in the last two drops
@@ -75,9 +75,6 @@ class ResNet12(Backbone):
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, a=_SLOPE, mode="fan_out")
-
-    def feature_map(self, inputs: Tensor) -> Tensor:
-        return self.blocks(inputs)
 
     def forward(self, inputs: Tensor) -> Tensor:
         maps = self.feature_map(inputs)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
+from fewshot.backbones.base import Backbone, Blocks
 from fewshot.config.options import Count
 
 
@@ -22,7 +22,7 @@ class Pixels(Backbone):
         return inputs.flatten(1)
 
 
-class Conv2(Backbone):
+class Conv2(Blocks):
     """Twice [5x5 convolution, ReLU, 2x2 max-pool], without batch norm (Ganin et al. 2016, for MNIST)."""
 
     def __init__(
@@ -34,9 +34,6 @@ class Conv2(Backbone):
         super().__init__()
         sizes = (example_shape[0], width), (width, width * 3 // 2)
         self.blocks = nn.Sequential(*(nn.Sequential(nn.Conv2d(*size, 5), nn.MaxPool2d(2), nn.ReLU()) for size in sizes))
-
-    def feature_map(self, inputs: Tensor) -> Tensor:
-        return self.blocks(inputs)
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.feature_map(inputs).flatten(1)

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
+from fewshot.backbones.base import Blocks
 from fewshot.config.options import Count, Fraction
 from fewshot.errors import UsageError
 
@@ -31,7 +31,7 @@ class _Block(nn.Module):
         return self.body(entered) + (self.shortcut(entered) if self.shortcut else maps)
 
 
-class WideResNet(Backbone):
+class WideResNet(Blocks):
     """Three stages of (depth - 4) / 6 blocks, with 16, 32 and 64 times `widen` channels. The last map is averaged."""
 
     def __init__(
@@ -49,9 +49,3 @@ class WideResNet(Backbone):
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, mode="fan_out")
-
-    def feature_map(self, inputs: Tensor) -> Tensor:
-        return self.blocks(inputs)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.feature_map(inputs).mean((2, 3))

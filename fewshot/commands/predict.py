@@ -71,8 +71,8 @@ def _rows_to_fill(reader: Reader, given: object, columns: ColumnNames, labelled:
         raise UsageError(_NEEDS if labelled else "keep_columns=true copies a table, and query= is none. Leave it out.")
     rows = reader.rows(table, columns, labelled)
     if not rows.unlabelled:
-        cure = "Name the inputs to label by query=." if labelled else "query.label_column names a new column."
-        raise UsageError(f"No row of {table} has an input and an empty '{rows.label_column}'. {cure}")
+        hint = "Name the inputs to label by query=." if labelled else "query.label_column names a new column."
+        raise UsageError(f"No row of {table} has an input and an empty '{rows.label_column}'. {hint}")
     return rows
 
 

@@ -30,7 +30,7 @@ def verify(words: Sequence[str], catalog: Catalog) -> None:
     request.make_room(out)
     with working():
         fitting, table = Fitting(request.overrides, catalog), open_table(pairs)
-        table.columns(_SIDES, cure=_NEEDS)
+        table.columns(_SIDES, hint=_NEEDS)
         names = ColumnNames(label_column="same", image_dir=fitting.options.query_columns.image_dir, group="query")
         sides = [replace(names, text_column=side, path_column=side) for side in _SIDES]
         classifier = fitting.from_keys(opened(support), (), None).classifier if support else fitting.stored

@@ -8,7 +8,7 @@ from fewshot.config.catalog import GROUPS
 from fewshot.config.flat import WHERE_AND_HOW, flattened, leaves
 from fewshot.errors import UsageError
 
-# These choose the recipe, or the luck of a run, or how much of it is measured.
+# These choose the recipe, or the seed of a run, or how much of it is measured.
 _NO_CHANGE = {
     *WHERE_AND_HOW,
     *GROUPS,

@@ -89,7 +89,7 @@ class Catalog:
 
     def inherited_options(self, method: str, base: str) -> set[str]:
         """Those that the config of `method` takes from that of `base`, by its defaults list, and leaves as they are."""
-        line = [*self._ancestry("method", method)]
+        line = [*self.ancestry("method", method)]
         place = line.index(base) if base in line else len(line)
         options = [set(self.options("method", name)) for name in line]
         return set().union(*options[place:]).difference(*options[:place])
@@ -107,25 +107,25 @@ class Catalog:
         except Exception:  # told once the class is to be built
             return {}
         taken = set(_section(group, path)).union(
-            *(self.options(group, base) for base in [*self._ancestry(group, name)][1:])
+            *(self.options(group, base) for base in [*self.ancestry(group, name)][1:])
         )
         missing = {key: value for key, value in defaults.items() if key not in taken}
         return {group: missing} if as_in_its_file and _section(group, path) is not read_yaml(path) else missing
 
-    def _ancestry(self, group: str, name: str, met: tuple[str, ...] = ()) -> Iterator[str]:
+    def ancestry(self, group: str, name: str, met: tuple[str, ...] = ()) -> Iterator[str]:
         """The config itself, then those that its defaults list builds on."""
         if (path := self.files(group).get(name)) and name not in met:
             yield name
             entries = read_yaml(path).get("defaults")
             for entry in entries if isinstance(entries, list) else ():
                 base = str(entry).removeprefix(f"/{group}/").removesuffix(".yaml")
-                yield from self._ancestry(group, base, (*met, name))
+                yield from self.ancestry(group, base, (*met, name))
 
     def _read_borrowing(self, group: str, name: str) -> Borrowing:
         if not (path := self.files(group).get(name)):
             return Borrowing()
         if BORROWING_KEY not in (section := _section(group, path)):
-            if bases := [*self._ancestry(group, name)][1:]:
+            if bases := [*self.ancestry(group, name)][1:]:
                 return Borrowing(bases[0])
             # A user's config of a class that reads text needs no key.
             is_text = not self.is_built_in(group, name) and _target(group, path) in self._text_classes()
@@ -205,10 +205,8 @@ def _target(group: str, path: Path) -> str:
 
 def _borrowing(value: object, path: Path) -> Borrowing:
     given: dict[str, Any] = dict(value) if isinstance(value, dict) else {"of": value}
-    names, lists = (
-        [given.pop(key, None) for key in ("of", "papers")],
-        [given.pop(key, []) for key in ("except", "without")],
-    )
+    names = [given.pop(key, None) for key in ("of", "papers")]
+    lists = [given.pop(key, []) for key in ("except", "without")]
     if (
         given
         or not all(isinstance(each, str | None) for each in names)

@@ -72,10 +72,10 @@ def own_class(what: str, name: str, base: Any) -> Any:
     try:
         cls = get_class(name)
     except (ImportError, ValueError) as error:
-        raise UsageError(f"Cannot load the {what} {name}: {error.__cause__ or error}") from error
+        raise UsageError(f"Cannot load {what}={name}: {error.__cause__ or error}") from error
     if not issubclass(cls, base) or inspect.isabstract(cls):
         public_name = getattr(base, "public_name", base.__name__)
-        raise UsageError(f"The {what} {name} must be a complete subclass of fewshot.{public_name}.")
+        raise UsageError(f"{what}={name} must be a complete subclass of fewshot.{public_name}.")
     return cls
 
 
@@ -104,5 +104,5 @@ def component(group: str, config: Mapping[str, Any], base: Any) -> Component[Any
             f"The run's {group} was given from Python ({name}), and a run stores no code. Open it from Python, and "
             f"give the {group} again: fewshot.load(RUN, {group}=...) or fewshot.evaluate('run=RUN', {group}=...)."
         )
-    cls = given.cls if given else own_class(group, str(target), base)
+    cls = given.cls if given else own_class(f"{group}._target_", str(target), base)
     return Component(cls, checked_options(object if given and given.is_built else cls, options, f"{group}."), given)

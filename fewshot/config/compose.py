@@ -285,6 +285,8 @@ def _name_fallback_recipes() -> None:
 def _reworded(error: HydraException) -> str:
     key = compat.unknown_key_of(error)
     parent = getattr(error.__cause__, "parent_node", None)
+    if key and key.startswith("source.") and not parent:
+        return f"'{key}' has no effect here: there is no source=. Leave it out."
     if not key or not isinstance(parent, DictConfig):
         return f"{error}\n{error.__cause__ or ''}".strip()
     group, _, leaf = key.rpartition(".")

@@ -79,5 +79,5 @@ def in_the_first_stage() -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        cure = "Its keys are set as first_stage.KEY=VALUE, and pretrain=null leaves it out."
-        raise type(error)(f"In the first stage, which pretrain= names: {error}\n{cure}") from error
+        hint = "Its keys are set as first_stage.KEY=VALUE, and pretrain=null leaves it out."
+        raise type(error)(f"In the first stage, which pretrain= names: {error}\n{hint}") from error

@@ -14,7 +14,7 @@ from fewshot.errors import RunError, UsageError, is_out_of_memory
 
 MOST_JOBS = 10_000  # of one sweep
 _LAYERS = ("hidden", "units", "filters", "size", "rows", "row_size", "key_sizes", "value_sizes")
-_LIMITS = {
+LIMITS = {
     ("train.steps", "schedule.length"): 10**10,
     ("train.epochs",): 10**6,
     ("eval.episodes", "train.val_episodes"): 10**7,
@@ -32,7 +32,7 @@ _LIMITS = {
 def require_within_limits(values: Mapping[str, Any]) -> None:
     for key, value in flattened(values).items():
         largest = max((each for each in (value if type(value) is list else [value]) if type(each) is int), default=0)
-        for patterns, limit in _LIMITS.items():
+        for patterns, limit in LIMITS.items():
             if largest > limit and any(fnmatchcase(str(key), pattern) for pattern in patterns):
                 raise UsageError(f"'{key}' must be at most {limit:,}, not {largest:,}.")
 

@@ -57,10 +57,8 @@ class Recipes:
     def file(self, dataset: str, method: str) -> str:
         """The pair's own, or else that of a method that it falls back to; failing that, the next data set's."""
         catalog = self.catalog
-        datasets, is_built_in = (
-            catalog.lenders("dataset", dataset, beside=method),
-            catalog.is_built_in("method", method),
-        )
+        datasets = catalog.lenders("dataset", dataset, beside=method)
+        is_built_in = catalog.is_built_in("method", method)
         pairs = [(data, name) for data in datasets for name in catalog.lenders("method", method, beside=data)]
         for data, name in [*pairs, *((data, GENERAL) for data in datasets)]:
             path = catalog.files(f"recipe/{data}").get(name)

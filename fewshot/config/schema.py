@@ -79,7 +79,7 @@ class TrainSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class OptimizerSettings:
-    name: Literal["adam", "adamw", "muon", "sgd"] = "adam"  # adam, adamw, muon or sgd
+    name: Literal["adam", "adamw", "muon", "sgd"] = "adam"
     lr: Positive = 0.001
     momentum: Fraction = 0.9  # beta1, for Adam and Muon
     weight_decay: NonNegative = 0.0
@@ -137,7 +137,7 @@ class PreprocessingSettings:
     std: list[float] | None = None
     crop: Positive | None = None  # the share of the side that a central crop keeps
     keep_aspect: bool | None = None  # resize the shorter side, where otherwise the image is stretched to a square
-    filter: Literal["lanczos", "bicubic", "bilinear", "nearest"] | None = None  # lanczos, bicubic, bilinear or nearest
+    filter: Literal["lanczos", "bicubic", "bilinear", "nearest"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,7 +148,7 @@ class EvalSettings:
     episodes: AtLeastTwo = 2000
     split: Literal["train", "val", "test"] = "test"
     seed: Natural = 0  # picks the validation and test episodes, whatever `seed` is
-    checkpoint: Literal["best", "last"] = "best"  # best or last
+    checkpoint: Literal["best", "last"] = "best"
     tasks_per_chunk: Count | None = None
     per_query: bool = False  # write a row for each query to queries.csv
     sampler: str | None = None  # null follows episode.sampler
@@ -182,7 +182,7 @@ class Settings:
     eval: EvalSettings = EvalSettings()
     seed: Natural = 0  # initial weights, training episodes, augmentation
     device: str = "auto"  # auto, cpu, cuda, cuda:N or mps
-    precision: Literal["fp32", "tf32", "bf16"] = "fp32"  # fp32, tf32 or bf16
+    precision: Literal["fp32", "tf32", "bf16"] = "fp32"
     data_dir: Path  # null: $FEWSHOT_DATA, else the user's cache folder
     cache_dir: Path  # null: $FEWSHOT_CACHE, else the user's cache folder
     run_dir: Path | None = None  # null: outputs/<readable name>-<fingerprint>

@@ -40,11 +40,11 @@ class Dataset:
         """The options that have no effect on this copy, each with the reason. Typing one is an error."""
         return {}
 
-    def cure_for_small_classes(self, needed: int) -> str:
+    def hint_for_small_classes(self, needed: int) -> str:
         """A sentence to add to the message that some classes have fewer than `needed` examples."""
         return ""
 
-    def cure_for_few_classes(self) -> str:
+    def hint_for_few_classes(self) -> str:
         """Likewise where a split has too few classes."""
         return ""
 

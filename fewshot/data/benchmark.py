@@ -21,7 +21,7 @@ def packaged_split(name: str) -> Any:
 
 @dataclass(kw_only=True)
 class Benchmark(ImageDataset):
-    root: Path | None = None  # null: <data_dir>/aircraft
+    root: Path | None = None  # null: the folder of its name under data_dir
     download: bool = True
     mirror: str | None = None  # the address of a folder that holds the files to download
     allow_incomplete: bool = False
@@ -50,21 +50,21 @@ class Benchmark(ImageDataset):
                 raise UsageError(f"{place} is a file. dataset.root names the folder that holds {self.accepted}.")
             if place.is_dir() and (found := self.recognise(place, download_dir)):
                 return found
-        cure = f"Put {self.accepted} into {root}, or set dataset.root to a copy."
-        self.fetch(self.downloads, download_dir, f"No copy of {self.name} is in {root}", cure)
+        hint = f"Put {self.accepted} into {root}, or set dataset.root to a copy."
+        self.fetch(self.downloads, download_dir, f"No copy of {self.name} is in {root}", hint)
         found = self.recognise(download_dir, download_dir)
         assert found is not None
         return found
 
-    def fetch(self, files: Sequence[Download], folder: Path, problem: str, cure: str) -> None:
+    def fetch(self, files: Sequence[Download], folder: Path, problem: str, hint: str) -> None:
         if not files:
-            raise UsageError(f"{problem}.\n{cure}")
+            raise UsageError(f"{problem}.\n{hint}")
         if not self.download:
-            raise UsageError(f"{problem}, and dataset.download is false.\n{cure}")
+            raise UsageError(f"{problem}, and dataset.download is false.\n{hint}")
         try:
             download_all(files, folder, self.mirror)
         except UsageError as error:
-            raise UsageError(f"{problem}. {error}\n{cure} dataset.mirror names another address.") from error
+            raise UsageError(f"{problem}. {error}\n{hint} dataset.mirror names another address.") from error
 
     def caveats(self, source: Source, counts: Mapping[str, int]) -> list[str]:
         expected = [name for names in self.splits().values() for name in names]

@@ -23,7 +23,7 @@ def in_words(name: str) -> str:
 
 
 def read_names(path: Path) -> dict[str, str]:
-    rows = read_columns(path, ["class", "name"], cure="class_vectors.names is a table of each class and its name.")
+    rows = read_columns(path, ["class", "name"], hint="class_vectors.names is a table of each class and its name.")
     _require_once(path, [row.cells[0] for row in rows])
     return {class_name(key): class_name(name) for _, (key, name) in rows if name}
 
@@ -67,13 +67,13 @@ def first_word_vector(path: Path) -> list[float]:
 
 
 def _attribute_table(path: Path) -> tuple[list[str], list[str], list[np.ndarray]]:
-    cure = (
+    hint = (
         "An attribute table has the column class, and a column of numbers for each attribute. "
         "For Animals with Attributes, name its folder."
     )
-    if not (columns := other_columns(path, ["class"], cure)):
-        raise UsageError(f"{path} has no attribute. {cure}")
-    rows = read_columns(path, ["class", *columns], cure=cure)
+    if not (columns := other_columns(path, ["class"], hint)):
+        raise UsageError(f"{path} has no attribute. {hint}")
+    rows = read_columns(path, ["class", *columns], hint=hint)
     if nameless := [row.line for row in rows if not row.cells[0]]:
         raise UsageError(f"{path}, line {nameless[0]}: the column 'class' is empty. Fill it in, or remove the row.")
     values = [

@@ -21,7 +21,7 @@ def by_class(source: ImageData, target: ImageData, trains_on_target: bool) -> Im
         if not target.splits.get("train"):
             raise UsageError(
                 "The method trains on the target's training classes too, and dataset= has none."
-                + target.dataset.cure_for_few_classes()
+                + target.dataset.hint_for_few_classes()
             )
         splits["target"] = target.splits["train"]
     return _joined(replace(source, splits={"train": train}), target, splits)

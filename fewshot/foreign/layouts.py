@@ -1,6 +1,6 @@
 """How each known repository names its tensors, and what its networks expect that the tensors' shapes do not show.
 
-A pattern is matched at the start of a name as `read_tensors` gives it. docs/checkpoints.md lists the repositories.
+A pattern is matched at the start of a name as `read_tensors` gives it. docs/pretrained.md lists the repositories.
 """
 
 import math

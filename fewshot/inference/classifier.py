@@ -86,8 +86,8 @@ class Classifier(nn.Module):
             decoded = reader.decode([queries[place] for place in places])
             readable = [each for each in decoded if not isinstance(each, UsageError)]
             if len(readable) == 1 and self.method.traits.transductive:
-                cure = self.method.traits.hint_for_one_query
-                raise UsageError(f"method={self.method_name} is transductive here, and needs several queries. {cure}")
+                hint = self.method.traits.hint_for_one_query
+                raise UsageError(f"method={self.method_name} is transductive here, and needs several queries. {hint}")
             rows = iter(self._scores(self.encoder.of_decoded(readable)) if readable else ())
             for place, each in zip(places, decoded, strict=True):
                 is_read = not isinstance(each, UsageError)

@@ -81,8 +81,8 @@ def read_classifier(
     if fixed := [*(key for key in map(key_of, overrides) if key not in _WHERE), *options.values.keys() & {"separator"}]:
         raise UsageError(f"'{fixed[0]}' is fixed by {path}. To change it, fit anew.")
     if not path.is_file():
-        cure = " A run's folder is named by run=." if path.is_dir() else ""
-        raise UsageError(f"There is no file {path}. model= names what `fewshot fit` wrote.{cure}")
+        hint = " A run's folder is named by run=." if path.is_dir() else ""
+        raise UsageError(f"There is no file {path}. model= names what `fewshot fit` wrote.{hint}")
     content = read_tensors(path, "classifier", "model= names what `fewshot fit` wrote.")
     if not isinstance(content, dict) or content.get("kind") != _KIND:
         raise UsageError(f"{path} holds no classifier. model= names what `fewshot fit` wrote, and run= a run's folder.")

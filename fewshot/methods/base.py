@@ -1,4 +1,4 @@
-"""The base classes of methods."""
+"""The base classes of methods, and the types in their signatures."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping

@@ -14,9 +14,7 @@ class Traits(BaseModel, frozen=True, extra="forbid"):
     of the first group, which are read before the method is built.
     """
 
-    targets: tuple[Targets, ...] = (
-        "classes",
-    )  # those that it can learn. For numbers, its losses must be `self.task`'s
+    targets: tuple[Targets, ...] = ("classes",)  # those that it can learn; for numbers, by `self.task`'s loss
     # What tells it the classes at test: a support set; `episode.class_vectors`, of any kind or attributes from 0 to 1;
     # both; or nothing, as they are those of training. All but the first need an `EmbeddingMethod`
     classes_from: Literal["support", "vectors", "attributes", "support and vectors", "training"] = "support"
@@ -35,9 +33,7 @@ class Traits(BaseModel, frozen=True, extra="forbid"):
     hint_for_one_query: str = "Give more, or use an inductive method."  # what `predict` then says to a single query
     fixed_way: int | None = None  # the only way that it can do, if its head has a fixed size
     embeds_once: bool = False  # whether testing leaves the backbone alone, as an `EmbeddingMethod` does by default
-    values_per_example: int = (
-        0  # what `classify` holds for each example, if far more than its features. It sizes chunks
-    )
+    values_per_example: int = 0  # what `classify` holds for each example, if far more than its features
     has_learned_head: bool = False  # whether it scores with weights of its own, and so is never tested untrained
     untrained_note: str | None = None  # for the results, if it works untrained but then lacks something
 

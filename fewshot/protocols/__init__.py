@@ -31,7 +31,7 @@ def protocol_for(method: type[Method], dataset: Dataset, asked: str | None = Non
     named = {cls.name: cls for cls in built_in_protocols() if not cls.is_default}
     if asked not in named and "." not in asked:
         raise UsageError(f"'eval.protocol' is one of {', '.join(named)}, or module.Class.{did_you_mean(asked, named)}")
-    if not (protocol := named.get(asked) or own_class("protocol", asked, Protocol)).suits(method, dataset):
+    if not (protocol := named.get(asked) or own_class("eval.protocol", asked, Protocol)).suits(method, dataset):
         others = [name for name, cls in named.items() if cls in suited]
         hint = f" Choose from {', '.join(others)}." if others else ""
         raise UsageError(f"eval.protocol={asked} does not suit this method on this data.{hint}")

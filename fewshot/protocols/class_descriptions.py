@@ -166,5 +166,5 @@ def _listed_names(path: Path) -> list[str]:
     if not os.path.isfile(path):  # noqa: PTH113
         raise UsageError(f"There is no file {path}. A zero-shot method takes {_WANTED}.")
     if path.suffix.lower() in TABLE_SUFFIXES:
-        return [row.cells[0] for row in read_columns(path, ["class"], cure=f"A zero-shot method takes {_WANTED}.")]
+        return [row.cells[0] for row in read_columns(path, ["class"], hint=f"A zero-shot method takes {_WANTED}.")]
     return [_NUMBERING.sub("", line) for _, line in numbered_lines(path)]

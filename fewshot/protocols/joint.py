@@ -55,10 +55,8 @@ class Joint(OnFeatures):
         keys, count = subkeys(key_for("base queries", self.settings.eval.seed), numbers), len(self._base["labels"])
         places = self.loader.tensor((uniform(keys, labels.shape[1]) * count).astype(np.int64))
         both = replace(episode, query=torch.cat([episode.query, self._base["queries"][places]], 1))
-        logits, of_base = (
-            self.embedding_method.classify_with_base_classes(both, self._base["means"]),
-            self._base["labels"][places],
-        )
+        logits = self.embedding_method.classify_with_base_classes(both, self._base["means"])
+        of_base = self._base["labels"][places]
         among_base = logits[:, labels.shape[1] :, episode.way :].argmax(-1) == of_base
         among_all = logits.argmax(-1) == torch.cat([labels, episode.way + of_base], 1)
         return torch.stack([right.cpu().double().mean(1) for right in (among_base, among_all)], 1)

@@ -72,10 +72,10 @@ def require_fitting_way(model: Model, way: int, whose: str) -> None:
 
 def split_named(data: Data, name: str, dataset_name: str) -> Split:
     if name not in data.splits:
-        cure = " `fewshot eval` tests without training." if name == "train" else ""
+        hint = " `fewshot eval` tests without training." if name == "train" else ""
         raise UsageError(
             f"As it is split here, {dataset_name} has no '{name}' classes, only {' and '.join(data.splits)}."
-            f"{cure}{data.dataset.cure_for_few_classes()}"
+            f"{hint}{data.dataset.hint_for_few_classes()}"
         )
     return data.splits[name]
 
@@ -85,16 +85,16 @@ def require_enough_examples(dataset: Dataset, split: Split, spec: EpisodeSpec, k
         more, or_more = (f" and {distractors} distractors", " or episode.distractors") if distractors else ("", "")
         raise UsageError(
             f"The {split.name} split has {len(split.classes)} classes, too few for {spec.way} ways{more}. "
-            f"Lower {keys.way}{or_more}." + dataset.cure_for_few_classes()
+            f"Lower {keys.way}{or_more}." + dataset.hint_for_few_classes()
         )
     needed = spec.least_of_a_class
     if small := sorted((size, name) for size, name in zip(split.sizes, split.classes, strict=True) if size < needed):
         queries, or_query = (f" and {spec.query} queries", f" or {keys.query}") if spec.query else ("", "")
         if spec.unlabelled:
             queries, or_query = f"{queries} and {spec.unlabelled} unlabelled", f"{or_query} or episode.unlabelled"
-        asked, cure = (f"{spec.shot} shots{queries}", f" Lower {keys.shot}{or_query}.") if spec.way else (spec, "")
+        asked, hint = (f"{spec.shot} shots{queries}", f" Lower {keys.shot}{or_query}.") if spec.way else (spec, "")
         named = first_few([f"'{name}' has {size} examples" for size, name in small])
         raise UsageError(
-            f"Some {split.name} {'classes' if split.targets is None else 'tasks'} are too small for {asked}: {named}.{cure}"
-            + dataset.cure_for_small_classes(needed)
+            f"Some {split.name} {'classes' if split.targets is None else 'tasks'} are too small for {asked}: {named}.{hint}"
+            + dataset.hint_for_small_classes(needed)
         )

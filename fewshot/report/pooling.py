@@ -23,7 +23,7 @@ _WHICH_ROWS = {"eval.ways", "eval.shots", "eval.query", "eval.episodes", "eval.s
 _WHICH_ROWS |= {"eval.sampler"}
 _POOLED_OVER = {"seed", "train.compile", *_WHICH_ROWS}  # compiling changes only the rounding
 _POOLED_OVER |= {"deterministic"}
-# Whether a step beat the start is a seed's luck, and the other notes follow from the lineage.
+# Whether a step beat the start varies by seed, and the other notes follow from the lineage.
 _NEVER_POOLED = {"leaked", "unfinished", "changed_code"}
 
 

@@ -64,10 +64,8 @@ def _estimates(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:
             for condition, column in group.columns.items():
                 if estimate := column.estimates.get(row):
                     stands, validation = row in section.candidates, group.validation.get(row)
-                    entries, counts = (
-                        estimate.metric.entries(estimate.value),
-                        (len(estimate.values), len(estimate.runs)),
-                    )
+                    entries = estimate.metric.entries(estimate.value)
+                    counts = (len(estimate.values), len(estimate.runs))
                     yield [
                         *(*labels, *condition[: len(_CONDITION)], *counts),
                         *(entries.get(ACCURACY.key), estimate.ci95, estimate.seed_sd, published(row, condition)),

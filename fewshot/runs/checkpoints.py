@@ -52,18 +52,18 @@ class Checkpoints:
 
     def load(self, which: Which) -> Checkpoint:
         path = self.path(which)
-        cure = "Restore it from a copy, or train anew with restart=true."
+        hint = "Restore it from a copy, or train anew with restart=true."
         if not path.exists():
-            raise UsageError(f"The checkpoint {path} is missing. {cure}")
-        content = read_tensors(path, "checkpoint", cure)
+            raise UsageError(f"The checkpoint {path} is missing. {hint}")
+        content = read_tensors(path, "checkpoint", hint)
         require_known_format(content, path)
         try:
             return Checkpoint(**{key: value for key, value in content.items() if key != "format"})
         except TypeError as error:
-            raise UsageError(f"The checkpoint {path} does not have a checkpoint's entries. {cure}") from error
+            raise UsageError(f"The checkpoint {path} does not have a checkpoint's entries. {hint}") from error
 
 
-def read_tensors(path: Path, what: str, cure: str) -> Any:
+def read_tensors(path: Path, what: str, hint: str) -> Any:
     """And plain values. No code is run."""
     import torch
 
@@ -75,5 +75,5 @@ def read_tensors(path: Path, what: str, cure: str) -> Any:
         return torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # the type depends on where the damage is
         raise UsageError(
-            f"The {what} {path} is truncated or damaged, or holds more than tensors and plain values. {cure}"
+            f"The {what} {path} is truncated or damaged, or holds more than tensors and plain values. {hint}"
         ) from error

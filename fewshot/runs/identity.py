@@ -12,7 +12,7 @@ from fewshot.hashing import fingerprint
 from fewshot.runs.stored_config import StoredConfig
 
 _COMPONENTS = ("method", "dataset", "backbone", "source")
-_LUCK = ("seed", "train.compile", "backbone.init_from", "checkpoint")
+_OF_THE_SEED = ("seed", "train.compile", "backbone.init_from", "checkpoint")
 _IS_OF_THE_TEST = re.compile(r"(the code of )?eval\.").match
 
 
@@ -74,6 +74,6 @@ def _differences_in_behaviour(stored: StoredConfig, asked: StoredConfig) -> list
 def family_name(config: StoredConfig) -> str:
     """The same for training runs that differ only in their seeds, and in how they were tested."""
     lineage, own = config.lineage, identity(config)
-    trained = {key: value for key, value in own.items() if key not in _LUCK and not _IS_OF_THE_TEST(key)}
+    trained = {key: value for key, value in own.items() if key not in _OF_THE_SEED and not _IS_OF_THE_TEST(key)}
     origins = [lineage.parent, lineage.outside_weights or "", config.settings.eval.seed]
     return f"{config.settings.choices.method}-{fingerprint([trained, origins])[:8]}"

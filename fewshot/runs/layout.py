@@ -27,13 +27,13 @@ OF_A_TEST = (RESULTS, EPISODES, QUERIES, CLASSES, FEATURES, FIT, MISTAKES)
 CONTENTS = (*OF_A_TEST, CHECKPOINTS, EVENTS, LOG, DATA, CONFIG)
 
 
-def read_json(path: Path, cure: str = "") -> dict[str, Any]:
+def read_json(path: Path, hint: str = "") -> dict[str, Any]:
     """The content of a stored file, with its format version checked."""
     try:
         content = json.loads(read_stored(path))
     except (OSError, ValueError, RecursionError) as error:
         state = "missing or unreadable" if isinstance(error, OSError) else "damaged"
-        raise UsageError(f"{path} is {state} ({error}). {cure}".strip()) from error
+        raise UsageError(f"{path} is {state} ({error}). {hint}".strip()) from error
     require_known_format(content, path)
     return content
 

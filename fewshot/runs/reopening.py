@@ -54,10 +54,10 @@ def config_name_for(overrides: Sequence[str], catalog: Catalog, verb: str = "eva
         is_of_data = key.startswith(("dataset.", "source.")) or (key == "class_vectors.partial" and not is_cross_domain)
         changes_data = is_of_data and key not in WHERE_AND_HOW
         if changes_data or any(fnmatchcase(key, pattern) for pattern in _FIXED):
-            cure = " Name other data by dataset=NAME." if changes_data else ""
+            hint = " Name other data by dataset=NAME." if changes_data else ""
             if key == "episode":
-                cure = " Choose the episodes by eval.ways and eval.shots."
-            raise UsageError(f"'{key}' is fixed by the run.{cure}")
+                hint = " Choose the episodes by eval.ways and eval.shots."
+            raise UsageError(f"'{key}' is fixed by the run.{hint}")
 
     values = plain_values(stored.settings)
     values |= {"run": run, "run_dir": None, "restart": False, "overwrite": False, "tracker": None}

@@ -126,10 +126,10 @@ def _make_room(folder: Path, config: StoredConfig) -> None:
     elif changed := differences(read_config(folder), config):
         listed = "".join(f"  {line}\n" for line in changed)
         restart = ", or set the old run aside with restart=true" if config.verb == "train" else ""
-        cure = f"Choose another run_dir{restart}."
+        hint = f"Choose another run_dir{restart}."
         if config.verb == "train" and all(line.startswith("eval.") for line in changed):
-            cure = "To test that run in another way, use `fewshot eval run=RUN` with these keys."
-        raise UsageError(f"{folder} holds a run with other settings:\n{listed}{cure}")
+            hint = "To test that run in another way, use `fewshot eval run=RUN` with these keys."
+        raise UsageError(f"{folder} holds a run with other settings:\n{listed}{hint}")
 
 
 def _set_aside(folder: Path, names: list[str]) -> None:

@@ -40,15 +40,15 @@ class Outcome:
 
 def read_outcome(folder: Path, name: str) -> Outcome:
     path = folder / f"{name}.json"
-    cure = "Remove the sweep's folder to start it anew; its runs are kept."
-    values = read_json(path, cure)
+    hint = "Remove the sweep's folder to start it anew; its runs are kept."
+    values = read_json(path, hint)
     if values.get("results"):
         values["results"] = upgraded_results({"format": values["format"]} | values["results"])
     del values["format"]
     try:
         return Outcome(**values)
     except TypeError as error:
-        raise UsageError(f"{path} is damaged ({error}). {cure}") from error
+        raise UsageError(f"{path} is damaged ({error}). {hint}") from error
 
 
 def log_of(folder: Path, name: str) -> Path:

@@ -49,7 +49,7 @@ def search_overrides(overrides: Sequence[str], sweeper: DictConfig, folder: Path
     asked = [*overrides, *(f"{key}={value}" for key, value in (sweeper.params or {}).items())]
     for key in map(key_of, filter(is_swept, asked)):
         if key == "seed" or (key.startswith("eval.") and key != "eval.checkpoint"):
-            raise UsageError(f"A search over {key} would find luck, not a setting. Give it one value.")
+            raise UsageError(f"A search over {key} would find noise, not a setting. Give it one value.")
     storage, name = sweeper.storage or f"sqlite:///{folder / _STORAGE}", sweeper.study_name or folder.name
     # In a storage of the user's, a trial that seems cut short may be running on another machine.
     ended, drawn = _trials_so_far(storage, name, take_up_unfinished=not sweeper.storage)

@@ -66,7 +66,7 @@ def test_each_sampler_is_a_column_of_its_own_and_pairs_the_methods(cli, tiny_run
     [
         ("method=maml eval.sampler=meta_dataset", "fixed head of 5"),
         ("eval.sampler=dirichlt", "Did you mean 'dirichlet'"),
-        ("eval.sampler=pathlib.Path", "is no sampler"),
+        ("eval.sampler=pathlib.Path", "subclass of fewshot.Sampler"),
         ("episode.concentration=1", "no effect"),
         ("episode.distractors=1", "no effect"),
         ("episode.unlabelled=30", "episode.unlabelled"),

@@ -8,6 +8,7 @@ import fewshot
 from fewshot.commands.train import finished_results
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
+from fewshot.config.first_stage import first_stage_of
 from fewshot.runs.run import Run
 from tests.support import TINY, assert_identical, before_step, checkpoint_of, crash, csv_rows, settings_of, states_of
 
@@ -123,3 +124,9 @@ def test_the_jobs_of_a_first_stage_that_failed_do_not_try_it_again(cli):
     assert states_of(outcome.out) == ["failed"] * 2
     assert outcome.err.count("Training prototypes") == 1
     assert "Its first stage, stage0, ended as failed: The" in outcome.out
+
+
+def test_a_zero_shot_first_stage_keeps_the_jobs_class_vectors():
+    job = compose_job(["method=ridge", "dataset=cifar_fs", "budget=short", "class_vectors.prompt=a {}"], Catalog())
+    first = first_stage_of(job).settings
+    assert (first.choices.method, first.class_vectors.prompt) == ("conse", "a {}")

@@ -7,6 +7,7 @@ import sys
 from importlib import invalidate_caches
 from linecache import clearcache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -15,7 +16,7 @@ from fewshot import contract
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import compose_job
 from fewshot.runs.run import Run
-from tests.support import ON_A_RUN, TINY, checkpoint_of, csv_rows
+from tests.support import ON_A_RUN, TINY, checkpoint_of, csv_rows, settings_of
 
 METHOD = """
 from fewshot import EmbeddingMethod
@@ -166,3 +167,15 @@ def test_a_tracker_gets_the_scalars_and_is_not_imported_from_a_stored_run(monkey
     assert seen[-1][2]["test/5w1s"] == results["results"][0]["accuracy"]
     fewshot.evaluate("run=run")
     assert "my_tracker" not in sys.modules
+
+
+@pytest.mark.slow
+def test_a_method_that_is_slow_to_learn_gets_more_steps_and_one_that_never_does_fails():
+    def learns(*words):
+        small = ("dataset.image_size=16", "backbone.width=16", "eval.ways=[5]", "eval.shots=[1]", "eval.episodes=60")
+        contract.it_learns(settings_of(*small, "train.val_every=0", *words), Path("outputs"))
+
+    with patch.object(contract, "_LONGER", (1,)), pytest.raises(contract.Broken, match="raise train.steps"):
+        learns("train.steps=1", "optimizer.lr=1e-4", "method=relation")
+    with patch.object(contract, "_LONGER", (1, 250)):
+        learns("train.steps=1", "method=relation")

@@ -9,6 +9,7 @@ import yaml
 
 import fewshot
 from compare import table
+from fewshot.metrics import ACCURACY
 from fewshot.report.gather import gather
 from fewshot.report.pooling import pool_seeds
 from fewshot.sweeps.search import objective
@@ -104,7 +105,7 @@ def test_a_sweep_and_a_report_choose_on_the_source_alone(domains):
     target, source = (row["accuracy"] for row in results["results"])
     assert target != source
     assert objective(SimpleNamespace(results=results)) == source
-    assert list(pool_seeds(gather([Path("run")])[0])[0].validations.values()) == [source]
+    assert list(pool_seeds(gather([Path("run")])[0])[0].validations.values()) == [(ACCURACY, source)]
 
 
 def test_adapted_and_unadapted_runs_are_paired_and_their_features_plotted(domains, cli):

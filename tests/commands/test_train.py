@@ -105,7 +105,10 @@ def test_the_default_grid_is_the_usual_one_less_what_the_method_cannot_do(method
 
 def test_without_validation_the_last_step_is_kept_and_said_to_be():
     results = fewshot.train(*TINY[:-1], "train.val_every=0")
-    assert (results["step"], results["selection"]) == (6, {"rule": "last step", "val_accuracy": None})
+    assert (results["step"], results["selection"]) == (
+        6,
+        {"rule": "last step", "metric": "accuracy", "val_value": None, "val_accuracy": None},
+    )
 
 
 def test_the_adaptation_curve_runs_from_no_step_to_the_validated_number():

@@ -154,3 +154,13 @@ def test_tf32_and_determinism_are_on_just_where_they_are_asked_for(precision):
 def test_an_operation_that_cannot_repeat_is_named():
     with pytest.raises(RunError, match="cannot repeat put_"), arithmetic(settings_of("deterministic=true")):
         torch.zeros(2).put_(torch.tensor([0, 0]), torch.ones(2))
+
+
+def test_products_in_a_job_are_true_float32_whichever_library_computes_them():
+    left, right = torch.randn(2, 3, 300, 300)
+    with arithmetic():
+        products = left @ right, left[0] @ right[0], torch.nn.functional.linear(left, right[0].T)
+    for product, exact in zip(
+        products, (left.double() @ right.double(), *[left.double() @ right[0].double()] * 2), strict=True
+    ):
+        assert (product - (exact if product.ndim == 3 else exact[0])).abs().max() < 1e-3  # bfloat16 is off by 0.2

@@ -253,3 +253,13 @@ def test_onnx_runtime_alone_gives_the_labels_of_predict_by_the_docs_example(cli,
     cli("predict", "model=model.fewshot", "query=new")
     paths = [row["input"] for row in csv_rows("predictions.csv")]
     assert labels_from_the_example("name_images.py", paths) == labels() and len(set(labels())) > 2
+
+
+@pytest.mark.slow
+def test_a_large_onnx_graph_keeps_its_weights_in_a_second_file(cli, timm_folders, monkeypatch):
+    monkeypatch.setattr("fewshot.inference.export._MOST_BYTES_IN_A_GRAPH", 1000)
+    cli("fit", "support=examples", f"backbone.name={timm_folders / 'test_resnet'}", "method=prototypes")
+    assert "birds.onnx.data" in cli("export", "model=model.fewshot", "out=birds.onnx").out
+    assert Path("birds.onnx.data").stat().st_size > Path("birds.onnx").stat().st_size
+    cli("predict", "model=model.fewshot", "query=new")
+    assert labels_from_the_example("name_images.py", [row["input"] for row in csv_rows("predictions.csv")]) == labels()

@@ -81,8 +81,8 @@ def test_a_search_that_was_refused_throughout_starts_anew(cli):
 @pytest.mark.parametrize(
     ("word", "cause"),
     [
-        ("seed=0,1", "luck"),
-        ("eval.seed=range(0,9)", "luck"),
+        ("seed=0,1", "noise"),
+        ("eval.seed=range(0,9)", "noise"),
         ("optimizer.lr=interval(1e-1,1e-4)", "low"),
         ("hydra.sweeper.storage=my.db", "URL"),
         ("hydra/sweeper/sampler=grid", "discrete"),

@@ -1,6 +1,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -11,7 +12,7 @@ from fewshot.backbones import transformer
 from fewshot.backbones.transformer import Transformer
 from fewshot.data.text.sentences import Sentence
 from tests.processes import finish, start
-from tests.support import TINY
+from tests.support import TINY, experiment_of
 
 TEXTS = ["kabar", *sentences_on("lodex", 9), "the " * 30]
 
@@ -123,3 +124,11 @@ def test_a_tokenizer_without_a_fast_version_is_stored_and_tokenises_as_the_libra
     backbone = Transformer(record, name="gone", max_tokens=12)
     assert backbone.tokenize([Sentence("ab ba", "z")])[0, 0].tolist() == tokenizer("ab ba", "z")["input_ids"]
     assert backbone.tokenize([Sentence("a " * 50)]).shape == (1, 2, 12)
+
+
+def test_no_kernel_is_fetched_from_the_hub(on):
+    from transformers import AutoModel
+
+    with patch.object(AutoModel, "from_pretrained", wraps=AutoModel.from_pretrained) as load:
+        experiment_of(*on("text_table"))
+    assert load.call_args.kwargs["use_kernels"] is False and load.call_args.kwargs["attn_implementation"] == "eager"

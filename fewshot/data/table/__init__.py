@@ -27,10 +27,10 @@ def open_table(path: Path) -> Table:
     )
 
 
-def read_columns(path: Path, required: Sequence[str], optional: Sequence[str] = (), cure: str = "") -> list[Row]:
-    return open_table(path).columns(required, optional, cure)
+def read_columns(path: Path, required: Sequence[str], optional: Sequence[str] = (), hint: str = "") -> list[Row]:
+    return open_table(path).columns(required, optional, hint)
 
 
-def other_columns(path: Path, required: Sequence[str], cure: str) -> list[str]:
+def other_columns(path: Path, required: Sequence[str], hint: str) -> list[str]:
     """The names besides the required ones, in lower case."""
-    return [name for name in open_table(path).grid(required, cure).names if name and name not in required]
+    return [name for name in open_table(path).grid(required, hint).names if name and name not in required]

@@ -66,7 +66,7 @@ class Grid:
 
 
 class Table(ABC):
-    """Names match in any case. Where the required ones are not there, `cure` is told."""
+    """Names match in any case. Where the required ones are not there, `hint` is told."""
 
     def __init__(self, origin: str, folder: Path) -> None:
         self.origin, self.folder = origin, folder
@@ -82,14 +82,14 @@ class Table(ABC):
             return False
         return True
 
-    def grid(self, required: Sequence[str], cure: str = "") -> Grid:
+    def grid(self, required: Sequence[str], hint: str = "") -> Grid:
         if (key := tuple(required)) not in self._grids:
-            self._grids[key] = self._read(required, cure)
+            self._grids[key] = self._read(required, hint)
         return self._grids[key]
 
-    def columns(self, required: Sequence[str], optional: Sequence[str] = (), cure: str = "") -> list[Row]:
+    def columns(self, required: Sequence[str], optional: Sequence[str] = (), hint: str = "") -> list[Row]:
         """Of the rows that are not blank. A cell is empty where an optional column is absent."""
-        grid = self.grid(required, cure)
+        grid = self.grid(required, hint)
         names, wanted = grid.names, [name.casefold() for name in (*required, *optional)]
         if twice := [name for name in wanted if names.count(name) > 1]:
             raise UsageError(f"{self} has two columns named '{twice[0]}'. Rename one.")
@@ -102,14 +102,14 @@ class Table(ABC):
         write_rows(path, [*grid.titles, *grid.filled(answers)], suffix, keeps_numbers=True)
 
     @abstractmethod
-    def _header_of(self, required: Sequence[str], cure: str) -> object: ...
+    def _header_of(self, required: Sequence[str], hint: str) -> object: ...
 
     @abstractmethod
-    def _read(self, required: Sequence[str], cure: str) -> Grid: ...
+    def _read(self, required: Sequence[str], hint: str) -> Grid: ...
 
-    def _without_header(self, required: Sequence[str], beginning: str, cure: str) -> NoSuchColumn:
+    def _without_header(self, required: Sequence[str], beginning: str, hint: str) -> NoSuchColumn:
         return NoSuchColumn(
-            f"{self} has no header with the columns {first_few(required)}; it begins {beginning[:80]!r}. {cure}"
+            f"{self} has no header with the columns {first_few(required)}; it begins {beginning[:80]!r}. {hint}"
         )
 
 

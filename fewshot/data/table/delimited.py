@@ -48,7 +48,7 @@ class Delimited(Table):
                 csv.writer(line := io.StringIO(), delimiter=separator, lineterminator="\r\n").writerow(cells)
                 file.write(line.getvalue()[:-2] + (first[len(first.rstrip("\r\n")) :] or "\n"))
 
-    def _header_of(self, required: Sequence[str], cure: str) -> _Header:
+    def _header_of(self, required: Sequence[str], hint: str) -> _Header:
         """The first line that names the required columns, unless that is a title which only happens to."""
         candidates, lines = [], self._lines
         with _cells_of_any_length():
@@ -59,12 +59,12 @@ class Delimited(Table):
                         candidates.append(_Header(number, separator if names[1:] else _NO_SEPARATOR, names))
                         break
             if not candidates:
-                raise self._without_header(required, next((line.strip() for line in lines if line.strip()), ""), cure)
+                raise self._without_header(required, next((line.strip() for line in lines if line.strip()), ""), hint)
             title = candidates[0]
             return next((later for later in candidates[1:] if _is_header_below(title, later, lines)), title)
 
-    def _read(self, required: Sequence[str], cure: str) -> Grid:
-        header = self._header_of(required, cure)
+    def _read(self, required: Sequence[str], hint: str) -> Grid:
+        header = self._header_of(required, hint)
         above = self._lines[: header.line - 1]
         if any(line.strip(f" \r\n{_SEPARATORS}") for line in above):
             log.info("%s: line %d is the header, and what stands above it is passed over.", self, header.line)

@@ -16,9 +16,9 @@ class Frame(Table):
         super().__init__("The DataFrame", Path())
         self._frame, self._names = frame, [str(name) for name in frame.columns]
 
-    def columns(self, required: Sequence[str], optional: Sequence[str] = (), cure: str = "") -> list[Row]:
+    def columns(self, required: Sequence[str], optional: Sequence[str] = (), hint: str = "") -> list[Row]:
         """Blank rows too, so that answers line up with the frame."""
-        filled, blank = dict(super().columns(required, optional, cure)), [""] * (len(required) + len(optional))
+        filled, blank = dict(super().columns(required, optional, hint)), [""] * (len(required) + len(optional))
         return [Row(line, filled.get(line, blank)) for line in range(1, len(self._frame) + 1)]
 
     def filled_copy(self, required: Sequence[str], answers: Answers) -> Any:
@@ -36,12 +36,12 @@ class Frame(Table):
             copy.isetitem(place, values)
         return copy
 
-    def _header_of(self, required: Sequence[str], cure: str) -> None:
+    def _header_of(self, required: Sequence[str], hint: str) -> None:
         if not names_all(self._names, required):
-            raise self._without_header(required, ",".join(self._names), cure)
+            raise self._without_header(required, ",".join(self._names), hint)
 
-    def _read(self, required: Sequence[str], cure: str) -> Grid:
-        self._header_of(required, cure)
+    def _read(self, required: Sequence[str], hint: str) -> Grid:
+        self._header_of(required, hint)
         # Whole numbers beside gaps are held as floats, and 7 must not become 7.0.
         typed = self._frame.convert_dtypes().astype(object)
         cells = [list(map(str, row)) for row in typed.where(typed.notna(), "").to_numpy()]

@@ -26,23 +26,23 @@ class JsonTable(Table):
         }
         self._keys = {key.strip().casefold(): key for _, entry in entries if isinstance(entry, dict) for key in entry}
 
-    def columns(self, required: Sequence[str], optional: Sequence[str] = (), cure: str = "") -> list[Row]:
-        self._header_of(required, cure)
+    def columns(self, required: Sequence[str], optional: Sequence[str] = (), hint: str = "") -> list[Row]:
+        self._header_of(required, hint)
         names = [*required, *optional]
         for number, entry in self._entries.items():
             if several := [name for name in names if isinstance((entry or {}).get(name.casefold()), list | dict)]:
                 raise UsageError(f"{self}, line {number}: '{several[0]}' must be one text or number, not several.")
         return [Row(number, [cell.strip() for cell in cells]) for number, cells in self._rows(names)]
 
-    def _header_of(self, required: Sequence[str], cure: str) -> None:
+    def _header_of(self, required: Sequence[str], hint: str) -> None:
         absent = [name for name in required if name.casefold() not in self._keys]
         for number, entry in self._entries.items():
             if absent or entry is None:
                 key = (absent or required)[0]
-                raise NoSuchColumn(f"{self}, line {number}: expected an object with the key '{key}'. {cure}")
+                raise NoSuchColumn(f"{self}, line {number}: expected an object with the key '{key}'. {hint}")
 
-    def _read(self, required: Sequence[str], cure: str) -> Grid:
-        self._header_of(required, cure)
+    def _read(self, required: Sequence[str], hint: str) -> Grid:
+        self._header_of(required, hint)
         return Grid([], Row(0, list(self._keys.values())), self._rows(list(self._keys)))
 
     def _rows(self, names: Sequence[str]) -> list[Row]:

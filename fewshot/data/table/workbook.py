@@ -60,7 +60,7 @@ class Workbook(Table):
             log.warning("In the copy of %s: %s.", self, lost)
         book.save(path)
 
-    def _header_of(self, required: Sequence[str], cure: str) -> tuple[Any, int]:
+    def _header_of(self, required: Sequence[str], hint: str) -> tuple[Any, int]:
         beginning = ""
         for sheet in self._sheets:
             top = list(islice(self._rows(sheet), HEADER_LINES))
@@ -68,10 +68,10 @@ class Workbook(Table):
             # A header names more columns than a title that only happens to be one of them.
             if found := [row for row in top if names_all(row.cells, required)]:
                 return sheet, next((row for row in found if sum(map(bool, row.cells)) > 1), found[0]).line
-        raise self._without_header(required, beginning, cure)
+        raise self._without_header(required, beginning, hint)
 
-    def _read(self, required: Sequence[str], cure: str) -> Grid:
-        sheet, line = self._header_of(required, cure)
+    def _read(self, required: Sequence[str], hint: str) -> Grid:
+        sheet, line = self._header_of(required, hint)
         if len(self._sheets) > 1:
             log.info("%s: the sheet '%s' is read.", self, sheet.title)
         rows = list(self._rows(sheet))

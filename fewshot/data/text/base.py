@@ -87,7 +87,7 @@ class TextData(Data):
 class TextDataset(Dataset, ABC):
     """Its fields are the `dataset.*` keys."""
 
-    root: Path | None = None  # null: <data_dir>/banking77
+    root: Path | None = None  # null: the folder of its name under data_dir
 
     modality = "text"
 

@@ -52,8 +52,8 @@ class Hybrid(Leopard, WordTasks):
         unused = {0.0: _OF_THE_CORPUS, 1.0: ("tables",)}.get(self.self_supervised, ())
         return super().idle_options() | dict.fromkeys(unused, f"dataset.self_supervised is {self.self_supervised:g}")
 
-    def cure_for_small_classes(self, needed: int) -> str:
-        return self.cure_for_few_sentences(needed) + " Those act on the classes that are words."
+    def hint_for_small_classes(self, needed: int) -> str:
+        return self.hint_for_few_sentences(needed) + " Those act on the classes that are words."
 
     def _supervised(self, data_dir: Path, tested: set[str]) -> dict[str, list[Sentence]]:
         sets, folders = {}, self.task_folders(data_dir)
@@ -65,7 +65,7 @@ class Hybrid(Leopard, WordTasks):
         for path in self._table_files():
             if path.stem in (*sets, *tested, PREFIX[:-1]):
                 raise UsageError(f"{path} has the name of another task. If it is not that task, rename it.")
-            sets[path.stem] = named_after(path.stem, Columns().read(path, cure=_RENAME))
+            sets[path.stem] = named_after(path.stem, Columns().read(path, hint=_RENAME))
         if not sets:
             raise UsageError(
                 "Name supervised sets by dataset.train_tasks or dataset.tables, or set dataset.self_supervised=1."

@@ -42,7 +42,7 @@ def named_after(name: str, sentences: Sequence[Sentence]) -> list[Sentence]:
 
 def read_task(folder: Path) -> TaskFiles:
     def read(path: Path) -> list[Sentence]:
-        return named_after(folder.name, _COLUMNS.read(path, optional_second=_COLUMNS.second_column, cure=""))
+        return named_after(folder.name, _COLUMNS.read(path, optional_second=_COLUMNS.second_column, hint=""))
 
     paths, draws, empty = entries(folder), defaultdict(list), []
     test = read(next(path for path in paths if path.name.endswith("_eval.json")))

@@ -44,7 +44,7 @@ class Columns:
     second_column: str = USUAL_SECOND_COLUMN  # a pair's second sentence; under this name it may be absent
 
     def read(
-        self, path: Path, optional_second: str = USUAL_SECOND_COLUMN, cure: str = _OTHER_COLUMNS
+        self, path: Path, optional_second: str = USUAL_SECOND_COLUMN, hint: str = _OTHER_COLUMNS
     ) -> list[Sentence]:
         columns = [self.text_column, self.label_column, self.second_column]
         required = 2 + (self.second_column != optional_second)
@@ -52,7 +52,7 @@ class Columns:
             raise UsageError("dataset.text_column, dataset.label_column and dataset.second_column must all differ.")
         sentences = []
         for line, (text, label, second) in read_columns(
-            require_no_folder(path), columns[:required], columns[required:], cure
+            require_no_folder(path), columns[:required], columns[required:], hint
         ):
             if not text or not label:
                 column = self.label_column if text else self.text_column

@@ -99,7 +99,7 @@ class WordTasks:
             raise UsageError(f"There is no {root}. {key} names a corpus: a text file, or a folder of .txt files.")
         return Corpus(root, self.longest, cache_dir)
 
-    def cure_for_few_sentences(self, needed: int) -> str:
+    def hint_for_few_sentences(self, needed: int) -> str:
         return f" Or raise dataset.min_sentences, and dataset.max_sentences, to {needed} or more."
 
 
@@ -111,8 +111,8 @@ class SMLMT(TextDataset, WordTasks):
         mixture = Mixture([splits["train"]], [1.0], self.ways)
         return TextData(dataset=self, layout="corpus", splits=dict(splits), caveats=[], mixture=mixture)
 
-    def cure_for_small_classes(self, needed: int) -> str:
-        return self.cure_for_few_sentences(needed)
+    def hint_for_small_classes(self, needed: int) -> str:
+        return self.hint_for_few_sentences(needed)
 
-    def cure_for_few_classes(self) -> str:
+    def hint_for_few_classes(self) -> str:
         return " Or use a larger corpus, or lower dataset.min_sentences."

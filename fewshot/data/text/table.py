@@ -60,10 +60,10 @@ class TextTable(TextDataset, Columns):
             caveats.append(f"A subset: at most {self.max_examples} sentences of each class are used.")
         return TextData(dataset=self, layout=self.layout, splits=splits, caveats=caveats)
 
-    def cure_for_small_classes(self, needed: int) -> str:
+    def hint_for_small_classes(self, needed: int) -> str:
         return f" Or leave them out with dataset.min_examples={needed}."
 
-    def cure_for_few_classes(self) -> str:
+    def hint_for_few_classes(self) -> str:
         return " Or divide the classes in another way, with dataset.test_classes and dataset.val_classes."
 
 

@@ -8,18 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import (
-    among_present,
-    class_means,
-    cosines,
-    same_class,
-)
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
+from fewshot.methods.geometry import among_present, class_means, cosines, same_class
 from fewshot.methods.logistic import logistic_regression
 from fewshot.methods.parts import gaussian
-from fewshot.methods.traits import Traits
 
 _REGRESSION_STEPS = 20
 _SCALE = 10.0
@@ -60,10 +52,8 @@ class Augmenting(EmbeddingMethod):
             made = support[:, :, None] + self.noise * self.gaussian(support, each, support.shape[-1])
         else:
             made = self.made(episode, each)
-        support, labels = (
-            torch.cat([support, made.flatten(1, 2)], 1),
-            torch.cat([labels, labels.repeat_interleave(each, 1)], 1),
-        )
+        support = torch.cat([support, made.flatten(1, 2)], 1)
+        labels = torch.cat([labels, labels.repeat_interleave(each, 1)], 1)
         return replace(episode, support=support, support_labels=labels)
 
     def classify(self, episode: Episode) -> Tensor:

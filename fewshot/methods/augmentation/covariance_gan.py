@@ -4,11 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Natural, NonNegative, Positive
-from fewshot.data.episode import Episode
 from fewshot.methods.augmentation.base import Augmenting, joined, partners
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup
 from fewshot.methods.frozen.base import base_examples_for
 from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import class_means, cosines
@@ -26,7 +24,7 @@ class CovarianceGAN(Augmenting):
     A generator translates an example of a related base class, with noise, into one of the new class. Classes are
     related by a softmax over minus the squared distances of their means. A second generator translates back, under the
     weight `cycle`. The discriminator names the class, or says "fake". `covariance` weighs the sum of the 10 largest
-    singular values of the difference between the covariances of the made examples and of their originals.
+    singular values of the difference between the covariances of the generated examples and their originals.
 
     Departures: the paper trains anew for each set of new classes. Here base classes pose as new in episodes, and a
     class is told to the networks by an example or by its mean, so nothing is trained at test. The noise is one
@@ -49,11 +47,9 @@ class CovarianceGAN(Augmenting):
         covariance: NonNegative = 5.0,
     ) -> None:
         super().__init__(backbone, setup, samples, noise, inverse_penalty)
-        self.cycle, self.covariance, self.base_examples = (
-            cycle,
-            covariance,
-            min(_BASE_EXAMPLES, base_examples_for(setup)),
-        )
+        self.cycle = cycle
+        self.covariance = covariance
+        self.base_examples = min(_BASE_EXAMPLES, base_examples_for(setup))
         self.there, self.back = (perceptron(2 * setup.features + _NOISE_SIZE, hidden, setup.features) for _ in range(2))
         self.discriminator = perceptron(setup.features, hidden, hidden + 1)
         self.register_buffer("base_means", torch.zeros(setup.train_classes, setup.features))

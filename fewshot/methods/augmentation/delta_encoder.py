@@ -3,13 +3,10 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Natural, NonNegative, Positive
-from fewshot.data.episode import Episode
 from fewshot.methods.augmentation.base import Augmenting, joined, partners
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.parts import perceptron
-from fewshot.methods.traits import Traits
 
 _KEPT_DELTAS, _BASE_EXAMPLES = 256, 8
 

@@ -4,18 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Natural, NonNegative
-from fewshot.data.episode import Episode
 from fewshot.methods.augmentation.base import Augmenting, joined
-from fewshot.methods.base import Setup
-from fewshot.methods.geometry import (
-    among_present,
-    class_means,
-    cosines,
-)
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
+from fewshot.methods.geometry import among_present, class_means, cosines
 from fewshot.methods.parts import perceptron
-from fewshot.methods.traits import Traits
 
 
 class Imaginary(Augmenting):
@@ -41,10 +34,8 @@ class Imaginary(Augmenting):
         noise_size: Natural = 64,
     ) -> None:
         super().__init__(backbone, setup, samples, noise, inverse_penalty=1.0)
-        self.noise_size, self.generator = (
-            noise_size,
-            perceptron(setup.features + noise_size, hidden, hidden, setup.features),
-        )
+        self.noise_size = noise_size
+        self.generator = perceptron(setup.features + noise_size, hidden, hidden, setup.features)
         self.log_scale = nn.Parameter(torch.tensor(math.log(10)))
 
     def made(self, episode: Episode, each: int) -> Tensor:

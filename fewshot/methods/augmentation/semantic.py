@@ -2,14 +2,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Natural, NonNegative, Positive
-from fewshot.data.episode import Episode
 from fewshot.methods.augmentation.base import Augmenting
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.geometry import same_class, squared_distances
 from fewshot.methods.parts import perceptron
-from fewshot.methods.traits import Traits
 
 
 class SemanticAugmentation(Augmenting):
@@ -48,10 +45,8 @@ class SemanticAugmentation(Augmenting):
         vectors = F.normalize(episode.class_vectors.to(episode.query.dtype), dim=-1)
         if self.scrambled:
             vectors = F.normalize((1000 * (vectors + 1).cumsum(-1)).sin(), dim=-1)
-        targets, codes = (
-            vectors.take_along_dim(query_labels[..., None], 1) * vectors.shape[-1] ** 0.5,
-            self.encoder(episode.query),
-        )
+        targets = vectors.take_along_dim(query_labels[..., None], 1) * vectors.shape[-1] ** 0.5
+        codes = self.encoder(episode.query)
         return F.mse_loss(codes, targets) + F.mse_loss(self.decoder(codes), episode.query)
 
     def made(self, episode: Episode, each: int) -> Tensor:

@@ -4,11 +4,9 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import NonNegative
 from fewshot.errors import UsageError
-from fewshot.methods.base import Policy, Setup
-from fewshot.methods.traits import Traits
+from fewshot.methods.base import Backbone, Policy, Setup, Traits
 
 _MOST_PULLS_TO_PLAN = 16
 Counts = tuple[tuple[int, int], ...]  # each arm's wins and losses

@@ -4,11 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, NonNegative
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Policy, Setup
-from fewshot.methods.traits import Traits
+from fewshot.methods.base import Backbone, Episode, Policy, Setup, Traits
 
 
 class RL2(Policy):

@@ -8,19 +8,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, Natural, NonNegative, Positive
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
 from fewshot.logs import log
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head, HeadKind, random_weight
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import among_present, class_means, mean_entropy
 from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, trainable
 from fewshot.methods.once import solved_once
-from fewshot.methods.traits import Traits
 
 _LEAST_MOVEMENT = 0.01  # of a weight, in all steps together; a random one starts at about 0.05
 
@@ -58,7 +55,7 @@ class Finetune(Pretrained):
         tune_backbone: bool = False,
         inner_epochs: Natural = 25,  # passes over the support set
         inner_batch: Count | None = None,  # null: the whole support set, so an epoch is one step
-        inner_optimizer: Literal["adam", "sgd"] = "adam",  # adam or sgd
+        inner_optimizer: Literal["adam", "sgd"] = "adam",
         inner_lr: Positive = 1e-3,
         inner_momentum: Fraction = 0.9,
         inner_dampening: Fraction = 0.0,

@@ -4,17 +4,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, NonNegative, Positive
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks, trainable
 from fewshot.methods.metric.meta_baseline import MetaBaseline
 from fewshot.methods.once import solved_once
-from fewshot.methods.traits import Traits
 
 _MOST_SHIFT = 1 / 8  # of the side
 

@@ -4,12 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import EmbeddingMethod, Method, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Method, Setup, Traits
 from fewshot.methods.finetune.heads import Head, random_weight
-from fewshot.methods.traits import Traits
 
 
 def blended(examples: Tensor, share: Tensor) -> Tensor:

@@ -5,15 +5,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Fraction, NonNegative, Positive
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head, HeadKind
 from fewshot.methods.finetune.pretrained import Pretrained, blended
 from fewshot.methods.geometry import among_present, class_means, cosines
-from fewshot.methods.traits import Traits
 
 _BLENDED_BLOCKS = 3  # manifold mixup blends the images, or what one of this many last blocks gives
 _TURNS = 4

@@ -6,18 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.precision import widened
 from fewshot.config.options import Count, Natural, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
 from fewshot.methods.inner_loop import Adam, Parameters, Update, adapt, trainable
 from fewshot.methods.logistic import logistic_regression
 from fewshot.methods.once import solved_once
-from fewshot.methods.traits import Traits
 
 _WARM_UP = 0.1
 _REGRESSION_STEPS = 30

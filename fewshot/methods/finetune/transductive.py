@@ -6,16 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Fraction, Natural, NonNegative, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import among_present, balancing_weights, class_means, mean_entropy, weighted_cross_entropy
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks, trainable
-from fewshot.methods.traits import Traits
 
 
 class TransductiveFinetune(Pretrained):

@@ -3,12 +3,9 @@ from typing import Annotated
 from pydantic import Field
 from torch import Tensor
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.tim import TIM
-from fewshot.methods.traits import Traits
 
 Order = Annotated[float, Field(gt=1)]
 

@@ -3,17 +3,14 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Natural, NonNegative, Positive
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.frozen.base import base_examples_for
 from fewshot.methods.geometry import signed_power, squared_distances
 from fewshot.methods.logistic import logistic_regression
-from fewshot.methods.traits import Traits
 
 
 class DistributionCalibration(Pretrained):

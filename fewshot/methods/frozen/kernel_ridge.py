@@ -1,15 +1,12 @@
 from torch import Tensor
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.geometry import among_present, cosines
 from fewshot.methods.once import solved_once
 from fewshot.methods.ridge import dual_ridge
-from fewshot.methods.traits import Traits
 
 
 class KernelRidge(Pretrained):

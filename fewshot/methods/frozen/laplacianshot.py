@@ -3,13 +3,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Natural, NonNegative
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.frozen.base import Centred
 from fewshot.methods.geometry import among_present, class_means, cosines, squared_distances
-from fewshot.methods.traits import Traits
 
 _SHARPNESS = 10  # of the weights in a rectified mean
 

@@ -4,14 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.geometry import among_present, class_means, signed_power, squared_distances
-from fewshot.methods.traits import Traits
 
 _SINKHORN_ITERATIONS = 20
 

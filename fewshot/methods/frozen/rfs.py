@@ -7,16 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.freezing import freeze
 from fewshot.config.options import Count, Fraction, Positive
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head, HeadKind
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.logistic import logistic_regression
-from fewshot.methods.traits import Traits
 
 
 class RFS(Pretrained):

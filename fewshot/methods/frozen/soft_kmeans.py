@@ -2,13 +2,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.frozen.base import Centred
 from fewshot.methods.geometry import among_present, class_means, squared_distances
-from fewshot.methods.traits import Traits
 
 
 class SoftKMeans(Centred):

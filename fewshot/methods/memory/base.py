@@ -4,11 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import cosines
-from fewshot.methods.traits import Traits
 
 _SCALE = 10.0
 
@@ -50,10 +47,8 @@ class MemoryMethod(EmbeddingMethod):
 
 def neighbour_loss(episode: Episode, query_labels: Tensor) -> Tensor:
     """Minus the log of the attention, by cosine, that an example gives to each other one of its class."""
-    features, labels = (
-        torch.cat([episode.support, episode.query], 1),
-        torch.cat([episode.support_labels, query_labels], 1),
-    )
+    features = torch.cat([episode.support, episode.query], 1)
+    labels = torch.cat([episode.support_labels, query_labels], 1)
     itself = torch.eye(labels.shape[1], dtype=torch.bool, device=labels.device)
     attention = (_SCALE * cosines(features, features)).masked_fill(itself, -torch.inf).log_softmax(-1)
     alike = (labels[..., None] == labels[:, None]) & ~itself

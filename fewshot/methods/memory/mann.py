@@ -5,15 +5,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, NonNegative, Positive
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import Setup, StreamMethod
+from fewshot.methods.base import Backbone, Episode, Setup, StreamMethod, Traits
 from fewshot.methods.memory.base import MemoryMethod
 from fewshot.methods.once import solved_once
 from fewshot.methods.query_groups import in_query_groups
-from fewshot.methods.traits import Traits
 
 _EPSILON = 1e-6  # an empty row has no direction
 

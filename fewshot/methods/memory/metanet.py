@@ -4,16 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, NonNegative, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.coordinatewise import Cell, as_vector, log_and_sign, shaped_like
 from fewshot.methods.geometry import cosines
 from fewshot.methods.inner_loop import Parameters, Update, adapt, map_tasks, trainable
 from fewshot.methods.memory.base import MemoryMethod
 from fewshot.methods.once import solved_once
-from fewshot.methods.traits import Traits
 
 _P = 7
 _EXAMPLES_AT_ONCE = 25

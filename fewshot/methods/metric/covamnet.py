@@ -5,11 +5,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Fraction
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup
 from fewshot.methods.geometry import among_present
 from fewshot.methods.metric.descriptors import DescriptorMethod
 from fewshot.methods.query_groups import in_query_groups

@@ -6,12 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present, class_means, cosines, squared_distances
-from fewshot.methods.traits import Traits
 
 
 class DeepBDC(EmbeddingMethod):
@@ -34,7 +31,7 @@ class DeepBDC(EmbeddingMethod):
         setup: Setup,
         *,
         size: Count | None = None,  # cut the channels to this many first
-        similarity: Literal["distance", "product", "cosine"] = "distance",  # distance, product or cosine
+        similarity: Literal["distance", "product", "cosine"] = "distance",
         scale: Positive = 1.0,  # multiplies it
         pretraining: bool = False,  # true: train on plain batches, under a linear classifier of the pooled features
         dropout: Fraction = 0.8,  # before that classifier

@@ -6,11 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import BatchNorm
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.traits import Traits
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 
 
 class DescriptorMethod(EmbeddingMethod):

@@ -3,15 +3,12 @@ import math
 import torch
 from torch import Tensor
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.precision import widened
 from fewshot.config.options import Count
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present, best_of_each_class
 from fewshot.methods.metric.descriptors import DescriptorMethod
 from fewshot.methods.query_groups import in_query_groups
-from fewshot.methods.traits import Traits
 
 
 class DN4(DescriptorMethod):

@@ -6,16 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import (
-    among_present,
-    class_means,
-    cosines,
-)
-from fewshot.methods.traits import Traits
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
+from fewshot.methods.geometry import among_present, class_means, cosines
 
 _FIRST_SCALE = 10.0
 
@@ -35,13 +28,7 @@ class Dynamic(EmbeddingMethod):
 
     traits = Traits(trains_on="examples", freezes_parent=True, has_learned_head=True)
 
-    def __init__(
-        self,
-        backbone: Backbone,
-        setup: Setup,
-        *,
-        tasks: Count = 8,  # that are made from each training batch
-    ) -> None:
+    def __init__(self, backbone: Backbone, setup: Setup, *, tasks: Count = 8) -> None:
         super().__init__(backbone, setup)
         self.tasks, self.shot, self.way = tasks, setup.train_shot, max(1, min(setup.way, setup.train_classes - 1))
         self.weights = nn.Parameter(torch.randn(setup.train_classes, setup.features) / setup.features**0.5)

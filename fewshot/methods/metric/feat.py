@@ -4,12 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, NonNegative, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present, class_means, squared_distances
-from fewshot.methods.traits import Traits
 
 
 class FEAT(EmbeddingMethod):
@@ -62,10 +59,8 @@ class FEAT(EmbeddingMethod):
         loss = F.cross_entropy(self.classify(episode).flatten(0, 1), query_labels.flatten())
         if not self.contrast:
             return loss
-        examples, labels = (
-            torch.cat([episode.support, episode.query], 1),
-            torch.cat([episode.support_labels, query_labels], 1),
-        )
+        examples = torch.cat([episode.support, episode.query], 1)
+        labels = torch.cat([episode.support_labels, query_labels], 1)
         adapted = Episode(self._adapted(examples, labels[:, None] == labels[..., None]), labels, examples, episode.way)
         logits = among_present(-squared_distances(examples, class_means(adapted)) / self.contrast_temperature, adapted)
         return loss + self.contrast * F.cross_entropy(logits.flatten(0, 1), labels.flatten())

@@ -5,13 +5,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import NonNegative, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present
 from fewshot.methods.once import solved_once
-from fewshot.methods.traits import Traits
 
 _CHANNELS_OF_CONV4 = 64
 
@@ -51,11 +48,9 @@ class FRN(EmbeddingMethod):
         self.scale = nn.Parameter(torch.tensor(float(scale)))
         self.values_per_example = setup.features**2
         is_divided = setup.features > _CHANNELS_OF_CONV4 if divide_maps is None else divide_maps
-        self.divisor, self.auxiliary, self.pretraining = (
-            setup.features**0.5 if is_divided else 1,
-            auxiliary,
-            pretraining,
-        )
+        self.divisor = setup.features**0.5 if is_divided else 1
+        self.auxiliary = auxiliary
+        self.pretraining = pretraining
         if pretraining:
             self.trains_on, positions = "examples", math.prod(setup.feature_shape[1:])
             self.class_maps = nn.Parameter(torch.randn(setup.train_classes, positions, setup.features))

@@ -2,10 +2,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import NonNegative
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup
 from fewshot.methods.geometry import same_class, squared_distances
 from fewshot.methods.metric.protonet import ProtoNet
 from fewshot.methods.metric.triplet import triplet_hinges
@@ -22,13 +20,7 @@ class LargeMargin(ProtoNet):
 
     margin: Tensor
 
-    def __init__(
-        self,
-        backbone: Backbone,
-        setup: Setup,
-        *,
-        weight: NonNegative = 1.0,  # of the triplet loss
-    ) -> None:
+    def __init__(self, backbone: Backbone, setup: Setup, *, weight: NonNegative = 1.0) -> None:
         super().__init__(backbone, setup)
         self.weight = weight
         self.register_buffer("margin", torch.zeros(()))

@@ -1,12 +1,9 @@
 import torch
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present, balancing_weights, cosines
-from fewshot.methods.traits import Traits
 
 
 class MatchingNet(EmbeddingMethod):

@@ -1,10 +1,8 @@
 import torch
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup
 from fewshot.methods.geometry import among_present, class_means, cosines
 
 

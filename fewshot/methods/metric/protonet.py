@@ -2,13 +2,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present, class_means, squared_distances
 from fewshot.methods.resplitting import split_anew
-from fewshot.methods.traits import Traits
 
 
 class ProtoNet(EmbeddingMethod):

@@ -6,14 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import BatchNorm, task_norms_for_now
 from fewshot.config.options import Count
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present, class_means
 from fewshot.methods.query_groups import in_query_groups
-from fewshot.methods.traits import Traits
 
 _LEAST_UNPADDED_SIDE = 10  # the paper pads its 5x5 maps, and not its 19x19 ones
 

@@ -4,11 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present, best_of_each_class, class_means, same_class
-from fewshot.methods.traits import Traits
 
 _TASKS_AT_ONCE = 16
 
@@ -28,13 +25,7 @@ class Siamese(EmbeddingMethod):
 
     traits = Traits(has_learned_head=True, test_options=("nearest",))
 
-    def __init__(
-        self,
-        backbone: Backbone,
-        setup: Setup,
-        *,
-        nearest: bool = False,  # true: compare a query with each example, and not with the class means
-    ) -> None:
+    def __init__(self, backbone: Backbone, setup: Setup, *, nearest: bool = False) -> None:
         super().__init__(backbone, setup)
         self.verifier, self.nearest = nn.Linear(setup.features, 1), nearest
         nn.init.constant_(self.verifier.weight, -4 / setup.features)

@@ -2,12 +2,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import best_of_each_class, same_class, squared_distances
-from fewshot.methods.traits import Traits
 
 _FAR = 5.0  # no squared distance between unit vectors exceeds 4
 

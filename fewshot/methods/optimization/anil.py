@@ -1,14 +1,11 @@
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.inner_loop import SGD, Parameters, adapt, map_tasks, trainable
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import HeadStart, linear_head
-from fewshot.methods.traits import Traits
 
 
 class ANIL(EmbeddingMethod):

@@ -4,17 +4,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Positive
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import Optimiser, Setup
+from fewshot.methods.base import Backbone, Episode, Optimiser, Setup, Traits
 from fewshot.methods.coordinatewise import Cell, as_vector, log_and_sign, shaped_like
 from fewshot.methods.geometry import among_present, balancing_weights
 from fewshot.methods.inner_loop import SGD, Adam, Parameters, Update, adapt, minibatches
 from fewshot.methods.once import solved_once
 from fewshot.methods.parts import gaussian
-from fewshot.methods.traits import Traits
 
 _P, _OUTPUT_SCALE = 5, 0.01
 _MOST_STATES = 2**26  # weights x units x steps. Training keeps about 100 bytes for each
@@ -50,7 +47,7 @@ class LearnedOptimizer(Optimiser):
         inner_batch: Count = 128,
         unroll: Count = 20,  # steps that the outer gradient goes back
         hidden: Count = 20,  # units of the network that is trained
-        activation: Literal["sigmoid", "relu"] = "sigmoid",  # or relu
+        activation: Literal["sigmoid", "relu"] = "sigmoid",
         units: Count = 20,  # of the LSTM
     ) -> None:
         super().__init__(backbone, setup)

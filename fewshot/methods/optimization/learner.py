@@ -6,12 +6,10 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import TaskNorm, use_task_norms
-from fewshot.methods.base import Method, Setup
+from fewshot.methods.base import Backbone, Method, Setup, Traits
 from fewshot.methods.functional import run_parts
 from fewshot.methods.inner_loop import Parameters, trainable
-from fewshot.methods.traits import Traits
 
 SupportSet = tuple[Tensor, Tensor, Tensor]  # the examples, their labels, and their weights in the loss
 HeadStart = Literal["torch", "xavier", "normal"]  # the last has a deviation of 1

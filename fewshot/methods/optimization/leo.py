@@ -6,25 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction, Natural, NonNegative, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.geometry import (
-    among_present,
-    balancing_weights,
-    class_means,
-    cosines,
-    weighted_cross_entropy,
-)
-from fewshot.methods.inner_loop import (
-    LearnedRates,
-    Parameters,
-    adapt,
-)
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
+from fewshot.methods.geometry import among_present, balancing_weights, class_means, cosines, weighted_cross_entropy
+from fewshot.methods.inner_loop import LearnedRates, Parameters, adapt
 from fewshot.methods.once import solved_once
 from fewshot.methods.parts import perceptron
-from fewshot.methods.traits import Traits
 
 _LOGIT_SCALE = 10.0
 _FIRST_LOG_SPREAD = -3.0

@@ -5,16 +5,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import TaskNorm, use_task_norms
 from fewshot.config.options import Count, Natural, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Method, Setup
+from fewshot.methods.base import Backbone, Episode, Method, Setup, Traits
 from fewshot.methods.functional import run_parts, run_with
 from fewshot.methods.geometry import among_present, balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import LearnedRates, Parameters, adapt, map_tasks, trainable
 from fewshot.methods.once import solved_once
-from fewshot.methods.traits import Traits
 
 Batch = tuple[Tensor, Tensor, Tensor]  # examples, their labels, and their weights in the loss
 _RATE_LIMITS = 1e-8, 1.0

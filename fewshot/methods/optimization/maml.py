@@ -4,14 +4,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.inner_loop import SGD, LearnedRates, Parameters, Update, adapt, map_tasks
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import HeadStart, Learner, SupportSet
-from fewshot.methods.traits import Traits
 
 _LEAST_EARLY_WEIGHT = 0.03  # as a share of what it starts at
 

@@ -6,16 +6,13 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.coordinatewise import Cell, as_vector, log_and_sign, shaped_like
 from fewshot.methods.inner_loop import Parameters, Update, adapt, map_tasks
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import Learner
-from fewshot.methods.traits import Traits
 
 Rate = Annotated[float, Field(gt=0, lt=1)]
 
@@ -64,10 +61,8 @@ class MetaLSTM(Learner):
                 "Choose a smaller backbone, or freeze it (backbone.frozen, backbone.trained_blocks)."
             )
         self.cell = Cell(4, units)
-        self.forget_gate, self.input_gate = (
-            Gate(units, _FIRST_FORGET_BIAS),
-            Gate(units, math.log(inner_lr / (1 - inner_lr))),
-        )
+        self.forget_gate = Gate(units, _FIRST_FORGET_BIAS)
+        self.input_gate = Gate(units, math.log(inner_lr / (1 - inner_lr)))
         for parameter in self.cell.parameters():
             nn.init.uniform_(parameter, -_FIRST_SPREAD, _FIRST_SPREAD)
 

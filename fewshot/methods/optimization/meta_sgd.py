@@ -1,14 +1,11 @@
 import torch
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.inner_loop import LearnedRates, adapt, map_tasks
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import Learner
-from fewshot.methods.traits import Traits
 
 
 class MetaSGD(Learner):

@@ -1,15 +1,12 @@
 import torch
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.precision import widened
 from fewshot.config.options import Count, Fraction, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present
 from fewshot.methods.once import solved_once
 from fewshot.methods.svm import dual_svm
-from fewshot.methods.traits import Traits
 
 
 class MetaOptNet(EmbeddingMethod):

@@ -2,14 +2,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.functional import run_with
 from fewshot.methods.inner_loop import SGD, Parameters, adapt
 from fewshot.methods.once import solved_once
-from fewshot.methods.traits import Traits
 
 
 class MTL(EmbeddingMethod):

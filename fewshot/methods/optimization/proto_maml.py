@@ -1,17 +1,14 @@
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import BatchNorm
 from fewshot.config.options import Natural, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.functional import run_parts
 from fewshot.methods.geometry import among_present, balancing_weights, class_means, weighted_cross_entropy
 from fewshot.methods.inner_loop import SGD, Parameters, adapt, map_tasks
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import NormalisedInEachTask
-from fewshot.methods.traits import Traits
 
 
 class ProtoMAML(NormalisedInEachTask):

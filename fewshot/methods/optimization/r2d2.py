@@ -4,14 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Fraction, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import among_present
 from fewshot.methods.once import solved_once
 from fewshot.methods.ridge import dual_ridge
-from fewshot.methods.traits import Traits
 
 
 class R2D2(EmbeddingMethod):

@@ -3,14 +3,11 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Natural, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks, minibatches, trainable
 from fewshot.methods.once import solved_once
 from fewshot.methods.optimization.learner import HeadStart, Learner
-from fewshot.methods.traits import Traits
 
 _QUERIES_AT_ONCE = 16  # bounds the memory of the inductive pass, which repeats the support set for each query
 

@@ -9,17 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.backbones.task_norm import task_norms_for_now
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head
 from fewshot.methods.finetune.pretrained import Pretraining
 from fewshot.methods.functional import run_with
 from fewshot.methods.geometry import among_present, balancing_weights, weighted_cross_entropy
 from fewshot.methods.inner_loop import Adam, Parameters, adapt, map_tasks
 from fewshot.methods.once import solved_once
-from fewshot.methods.traits import Traits
 
 Network = Callable[[Parameters, Tensor], Tensor]  # inputs -> features
 

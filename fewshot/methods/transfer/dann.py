@@ -4,12 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, NonNegative
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.parts import perceptron
-from fewshot.methods.traits import Traits
 
 
 class SourceOnly(EmbeddingMethod):

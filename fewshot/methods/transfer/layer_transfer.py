@@ -2,12 +2,10 @@ from typing import Literal
 
 from torch import Tensor
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
 from fewshot.errors import UsageError
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Setup, Traits
 from fewshot.methods.inner_loop import Parameters
-from fewshot.methods.traits import Traits
 from fewshot.methods.transfer.base import Network, Transfer, untrained_weights
 
 

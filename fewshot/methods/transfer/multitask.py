@@ -2,13 +2,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, NonNegative, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.finetune import Finetune
 from fewshot.methods.finetune.heads import random_weight
-from fewshot.methods.traits import Traits
 
 _ADAPTER_WIDTH = 16
 

@@ -4,13 +4,11 @@ from contextlib import ExitStack, contextmanager
 import torch
 from torch import Tensor, nn
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Natural, Positive
 from fewshot.errors import UsageError
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Setup, Traits
 from fewshot.methods.functional import run_with
 from fewshot.methods.inner_loop import Parameters
-from fewshot.methods.traits import Traits
 from fewshot.methods.transfer.base import Network, Transfer, untrained_weights
 
 

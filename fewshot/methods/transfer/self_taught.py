@@ -4,11 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count, Fraction
-from fewshot.data.episode import Episode
 from fewshot.errors import UsageError
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup
 from fewshot.methods.geometry import among_present, class_means, cosines
 
 

@@ -2,11 +2,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
-from fewshot.methods.traits import Traits
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.transfer.dann import SourceOnly
 
 _KEPT_OF_THE_TARGET, _SOURCE_EXAMPLES = 2048, 4096
@@ -32,20 +29,12 @@ class SubspaceAlignment(SourceOnly):
     bias: Tensor
 
     def __init__(
-        self,
-        backbone: Backbone,
-        setup: Setup,
-        *,
-        hidden: Count = 100,
-        size: Count = 64,  # principal components
-        aligned: bool = True,  # false is the control
+        self, backbone: Backbone, setup: Setup, *, hidden: Count = 100, size: Count = 64, aligned: bool = True
     ) -> None:
         super().__init__(backbone, setup, hidden=hidden)
-        self.size, self.aligned, self.base_examples = (
-            size,
-            aligned,
-            max(2, _SOURCE_EXAMPLES // max(1, setup.train_classes)),
-        )
+        self.size = size
+        self.aligned = aligned
+        self.base_examples = max(2, _SOURCE_EXAMPLES // max(1, setup.train_classes))
         self.register_buffer("of_target", torch.zeros(_KEPT_OF_THE_TARGET, setup.features))
         self.register_buffer("collected", torch.zeros((), dtype=torch.int64))
         self.register_buffer("weight", torch.zeros(hidden, setup.train_classes))

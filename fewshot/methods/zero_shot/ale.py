@@ -2,9 +2,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
-from fewshot.methods.base import Setup
-from fewshot.methods.traits import Traits
+from fewshot.methods.base import Backbone, Setup, Traits
 from fewshot.methods.zero_shot.base import ZeroShot
 
 

@@ -6,10 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
-from fewshot.methods.traits import Traits
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 
 
 class ZeroShot(EmbeddingMethod):

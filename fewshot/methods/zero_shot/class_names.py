@@ -1,12 +1,9 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import EmbeddingMethod, Setup
+from fewshot.methods.base import Backbone, EmbeddingMethod, Episode, Setup, Traits
 from fewshot.methods.geometry import cosines
-from fewshot.methods.traits import Traits
 
 
 class ClassNames(EmbeddingMethod):
@@ -19,13 +16,7 @@ class ClassNames(EmbeddingMethod):
 
     traits = Traits(classes_from="vectors", test_options=("scale",))
 
-    def __init__(
-        self,
-        backbone: Backbone,
-        setup: Setup,
-        *,
-        scale: Positive = 100.0,  # multiplies the cosines
-    ) -> None:
+    def __init__(self, backbone: Backbone, setup: Setup, *, scale: Positive = 100.0) -> None:
         super().__init__(backbone, setup)
         self.scale, self.has_learned_head = scale, not setup.vectors_are_features
         # Without data there is no size, and the untrained method is refused.

@@ -1,11 +1,9 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import Count
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Setup, Traits
 from fewshot.methods.geometry import cosines
-from fewshot.methods.traits import Traits
 from fewshot.methods.zero_shot.base import ZeroShot
 
 
@@ -20,13 +18,7 @@ class ConSE(ZeroShot):
 
     traits = Traits(test_options=("top",))
 
-    def __init__(
-        self,
-        backbone: Backbone,
-        setup: Setup,
-        *,
-        top: Count = 10,  # the likeliest seen classes that are mixed
-    ) -> None:
+    def __init__(self, backbone: Backbone, setup: Setup, *, top: Count = 10) -> None:
         super().__init__(backbone, setup)
         self.classifier, self.top = nn.Linear(setup.features, setup.train_classes), min(top, setup.train_classes)
 

@@ -2,9 +2,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import NonNegative, Positive
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Setup
 from fewshot.methods.geometry import cosines
 from fewshot.methods.zero_shot.base import ZeroShot
 

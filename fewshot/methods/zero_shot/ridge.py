@@ -1,11 +1,9 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import NonNegative
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Setup, Traits
 from fewshot.methods.geometry import cosines
-from fewshot.methods.traits import Traits
 from fewshot.methods.zero_shot.base import ZeroShot
 
 

@@ -1,11 +1,8 @@
 from torch import Tensor
 
-from fewshot.backbones.base import Backbone
 from fewshot.config.options import NonNegative, Positive
-from fewshot.data.episode import Episode
-from fewshot.methods.base import Setup
+from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.geometry import balancing_weights, cosines
-from fewshot.methods.traits import Traits
 from fewshot.methods.zero_shot.class_names import ClassNames
 
 

@@ -67,9 +67,9 @@ class MiniImageNet(Benchmark):
             return next(filter(None, (read() for read in readers.values())), None)
         return readers[self.layout]()
 
-    def fetch(self, files: Sequence[Download], folder: Path, problem: str, cure: str) -> None:
+    def fetch(self, files: Sequence[Download], folder: Path, problem: str, hint: str) -> None:
         if files is self.downloads and self.layout not in ("auto", "cache_pickles"):
             raise UsageError(
                 f"{problem} in dataset.layout={self.layout}. Check dataset.root, or try dataset.layout=auto."
             )
-        super().fetch(files, folder, problem, cure)
+        super().fetch(files, folder, problem, hint)

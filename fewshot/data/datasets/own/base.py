@@ -89,10 +89,10 @@ class OwnImages(ImageDataset):
         reason = "the method splits by image, and not by class" if self.is_undivided else reason
         return dict.fromkeys(("test_classes", "val_classes", "split_seed"), reason)
 
-    def cure_for_small_classes(self, needed: int) -> str:
+    def hint_for_small_classes(self, needed: int) -> str:
         return f" Or leave them out with dataset.min_images={needed}."
 
-    def cure_for_few_classes(self) -> str:
+    def hint_for_few_classes(self) -> str:
         keys = "dataset.resplit=true, " * self._is_split_given() + "dataset.test_classes and dataset.val_classes"
         return f" Or divide the {len(self._files)} classes in another way, with {keys}."
 

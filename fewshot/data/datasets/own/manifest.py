@@ -28,8 +28,8 @@ class Manifest(OwnImages):
             raise UsageError(f"{root} is a folder. dataset=manifest reads a CSV, and dataset=folder a folder.")
         columns = [self.path_column, self.label_column, self.split_column]
         required = 2 if self.split_column == _USUAL_SPLIT_COLUMN else 3
-        cure = "dataset.path_column, dataset.label_column and dataset.split_column name other columns."
-        rows = read_columns(root, columns[:required], columns[required:], cure)
+        hint = "dataset.path_column, dataset.label_column and dataset.split_column name other columns."
+        rows = read_columns(root, columns[:required], columns[required:], hint)
         has_splits = not self.resplit and any(row.cells[2] for row in rows)
 
         seen: dict[Path, tuple[int, Listed]] = {}

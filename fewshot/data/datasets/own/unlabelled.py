@@ -23,5 +23,5 @@ class Unlabelled(ImageDataset):
             raise UsageError(f"dataset.root must name a folder with images, at any depth, not {self.root}.")
         return files_source("images", {UNLABELLED: files})
 
-    def cure_for_few_classes(self) -> str:
+    def hint_for_few_classes(self) -> str:
         return " Unlabelled images serve as the source of self_taught, or as the target of dann."

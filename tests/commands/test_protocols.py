@@ -62,7 +62,7 @@ def test_the_open_set_auroc_counts_the_pairs_of_known_and_unknown_queries(cli, r
         shares.append((best[labels < 3, None] > best[labels >= 3]).double().mean())
     assert found["open-set AUROC 3-way"] == pytest.approx(np.mean(shares))
     assert "needs 10 test classes" in refused("eval", *ON_PIXELS, "eval.protocol=open_set")
-    assert "does not extend" in refused("eval", *ON_PIXELS, "eval.protocol=calibrated_stacking")
+    assert "does not suit" in refused("eval", *ON_PIXELS, "eval.protocol=calibrated_stacking")
     assert "changes its backbone" in refused("train", "method=maml", *TINY, "eval.protocol=clustering")
 
 
@@ -72,7 +72,7 @@ def test_clustering_finds_classes_that_lie_apart(cli):
     assert len(set(clusters(np.array([[0.0], [0.1], [5], [5.1]]), 2, 0)[:2])) == 1
     words = ("dataset=folder", f"dataset.root={coloured_classes('photos', 'abcde')}", "dataset.image_size=4")
     out = cli("eval", *ON_PIXELS[:2], *words, *SMALL_EVAL, "eval.protocol=clustering").out
-    assert "score %" in out and float(out.splitlines()[3].split()[-3]) > 90
+    assert "value %" in out and float(out.splitlines()[3].split()[-3]) > 90
 
 
 def test_calibrated_stacking_undoes_a_bias_towards_seen_classes(monkeypatch):
