@@ -59,6 +59,11 @@ def metrics_of(results: Mapping[str, Any]) -> dict[str, Metric]:
     return {each["name"]: Metric(**each) for each in results["metrics"]}
 
 
+def in_a_heading(name: str) -> str:
+    """Of a column. The field's usual metric goes without saying."""
+    return "" if name == ACCURACY.name else name
+
+
 ACCURACY = Metric("accuracy", in_percent=True)
 AUROC = Metric("open-set AUROC", in_percent=True)
 NMI = Metric("clustering NMI", in_percent=True)

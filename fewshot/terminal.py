@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TextIO
 
 from fewshot.errors import harmless
-from fewshot.metrics import ACCURACY, metrics_of
+from fewshot.metrics import in_a_heading, metrics_of
 from fewshot.notes import UNRANKED
 
 
@@ -30,7 +30,7 @@ def condition_name(row: Mapping[str, Any]) -> str:
         words = [task, f"{shot}-shot" * bool(shot)]
     else:
         words = [f"{way}w{shot}s" * bool(way), unusual_sampler(row)]
-    return " ".join(filter(None, [*words, metric * (metric != ACCURACY.name and metric not in task)]))
+    return " ".join(filter(None, [*words, in_a_heading(metric) * (metric not in task)]))
 
 
 def unusual_sampler(row: Mapping[str, Any]) -> str:

@@ -1,6 +1,5 @@
 import gc
 import os
-import pickle
 import socket
 from functools import cache
 from pathlib import Path
@@ -9,15 +8,14 @@ import pytest
 import torch
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
-from omegaconf import OmegaConf
 
 import fewshot
 from check_gpu.stand_ins import save_networks
 from fewshot.cli import main
-from fewshot.config.catalog import CONFIG_DIR
 from fewshot.engine.allocator import reuse_freed_memory
 from fewshot.hashing import fingerprint
 from fewshot.runs.run import Run
+from tests.hydra_cache import remember_built_in_configs
 from tests.mishaps import CONFIG
 from tests.processes import Outcome
 from tests.support import ROOT, TINY, tiny_command
@@ -63,19 +61,9 @@ def private_folders_and_no_network(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def built_in_configs_are_parsed_once():
-    """Hydra would parse them anew for each of some thousand jobs. Each job still gets its own copy."""
-    parse, parsed = OmegaConf.load, {}
-
-    def load(file):
-        if not Path(getattr(file, "name", "")).is_relative_to(CONFIG_DIR):
-            return parse(file)
-        if file.name not in parsed:
-            parsed[file.name] = pickle.dumps(parse(file))
-        return pickle.loads(parsed[file.name])
-
+def built_in_configs_are_read_once():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(OmegaConf, "load", load)
+        remember_built_in_configs(patch)
         yield
 
 

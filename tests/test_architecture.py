@@ -187,6 +187,9 @@ def test_traits_are_read_as_one_value():
 
 
 def test_only_classification_names_accuracy():
-    named = {file.as_posix() for file in FILES if "accuracy" in (ROOT / "fewshot" / file).read_text(encoding="utf-8")}
-    of_classes = ("inference/", "engine/class_scores", "engine/streams", "methods/", "data/text/", "protocols/")
-    assert {place for place in named if not place.startswith(of_classes)} == {"metrics.py", "runs/upgrades.py"}
+    texts = {file.as_posix(): (ROOT / "fewshot" / file).read_text(encoding="utf-8").lower() for file in FILES}
+    of_classes = ("inference/", "methods/", "data/text/leopard", "protocols/joint", "tasks.py", "metrics.py")
+    of_classes += ("engine/class_scores", "engine/streams", "engine/whole_set")
+    assert [name for name in texts if "accuracy" in texts[name] and not name.startswith(of_classes)] == [
+        "runs/upgrades.py"
+    ]

@@ -1,7 +1,7 @@
 """What stands behind an accuracy: a count for each class, each query's answer, and the calibration."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class ClassScore(Score):
     def class_rows(self) -> Iterator[dict[str, Any]]:
         for name, (wrong, right) in zip(self.split.classes, self.by_class.tolist(), strict=True):
             if wrong + right:
-                yield {"class": name, "queries": wrong + right, "accuracy": right / (wrong + right)}
+                yield {"class": name, "queries": wrong + right, self.metric.key: right / (wrong + right)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +84,7 @@ class ClassTally(Tally):
             raise not_finite(f"logits at {self.spec} are", self.split.name)
         first, *others = super().over_ranks(seed, episodes_id)
         detailed = EpisodeScore(
-            **vars(first) | {"more": nll_and_ece(calibration)},
+            **vars(replace(first, more=nll_and_ece(calibration))),
             split=self.split,
             by_class=by_class.numpy().reshape(-1, 2),
             answers=[row for part in joined(self._answers) for row in part],

@@ -1,11 +1,11 @@
 """A protocol's scores as a run stores them: in `results.json`, and by episode, class and query in CSV files."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 from fewshot import ranks
 from fewshot.engine.scores import Score
-from fewshot.metrics import ACCURACY
 from fewshot.protocols.base import Protocol
 from fewshot.runs import layout
 from fewshot.runs.csv_files import CONDITION, write_csv
@@ -18,7 +18,7 @@ def results_of(protocol: Protocol, scores: Sequence[Score]) -> dict[str, Any]:
     return {
         **{key: value for key, value in vars(protocol.record).items() if value},
         "results": [score.row() for score in scores],
-        "hardest_classes": sorted(scores[0].class_rows(), key=lambda row: row[ACCURACY.key])[:_HARDEST_CLASSES],
+        "hardest_classes": sorted(scores[0].class_rows(), key=itemgetter(scores[0].metric.key))[:_HARDEST_CLASSES],
     }
 
 

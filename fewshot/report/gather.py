@@ -17,7 +17,7 @@ from fewshot.config.job import plain_values
 from fewshot.config.options import MOST_FOLDER_LEVELS
 from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
-from fewshot.metrics import ACCURACY, Figure, Metric, metrics_of
+from fewshot.metrics import Metric, in_a_heading, metrics_of
 from fewshot.notes import UNRANKED
 from fewshot.runs import layout
 from fewshot.runs.csv_files import Point, read_fit, read_points, read_values
@@ -42,7 +42,7 @@ class Condition(NamedTuple):
     metric: Metric
 
     def __str__(self) -> str:
-        if self.task or self.way < 2 or self.metric != ACCURACY:
+        if self.task or self.way < 2 or in_a_heading(self.metric.name):
             return condition_name(self._asdict())
         return f"{self.way}-way {self.shot}-shot {self.sampler}".strip()
 
@@ -70,7 +70,7 @@ class FinishedRun:
     selected_at: float | None
     learning: Curve
     adaptation: Curve
-    hardest: list[tuple[str, Figure]]
+    hardest: list[tuple[str, float]]
     points: list[Point]
     fit: list[tuple[str, float, float]]
     recipe: dict[str, Any]
@@ -189,7 +189,7 @@ def _read(folder: Path) -> FinishedRun:
         selected_at=results["selection"]["val_value"],
         learning={point["step"]: point["value"] for point in results.get("validations", ())},
         adaptation={point["steps"]: point["value"] for point in results.get("adaptation", ())},
-        hardest=[(row["class"], Figure(ACCURACY, row[ACCURACY.key])) for row in results["hardest_classes"]],
+        hardest=[(row["class"], float(row[next(iter(scores)).metric.key])) for row in results["hardest_classes"]],
         points=read_points(folder),
         fit=read_fit(folder),
         recipe=results["recipe"],

@@ -39,7 +39,7 @@ def _mistakes(sections: Sequence[Section]) -> Iterator[tuple[str, str, bytes | N
     rows = [(section, row) for section in sections for row in section.rows]
     for section, row in rows[:_MOST_PICTURES]:
         run, first = next((run, s) for run in row.runs if (s := next(iter(run.scores))).split == section.split)
-        if hardest := ", ".join(f"{name} ({figure.value:.0%})" for name, figure in run.hardest):
+        if hardest := ", ".join(f"{name} ({share:.0%})" for name, share in run.hardest):
             yield f"{section.title}. {section.name_of(row)}, {first}", hardest, _picture(run)
 
 

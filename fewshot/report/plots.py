@@ -18,7 +18,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from fewshot.metrics import ACCURACY, Metric
+from fewshot.metrics import Metric, in_a_heading
 from fewshot.report.gather import Condition, Curve, FinishedRun
 from fewshot.report.markup import printable
 from fewshot.report.pooling import Configuration, Estimate
@@ -92,7 +92,7 @@ def _safe(name: str) -> str:
 
 def _over_seeds(methods: Sequence[_Method], curve_of: Callable[[FinishedRun], tuple[Metric, Curve]]) -> list[_Line]:
     """The band runs from the worst seed to the best. One plot has one metric: that of the first line."""
-    lines = []
+    lines: list[_Line] = []
     for method in methods:
         at, curves = defaultdict(list), [*map(curve_of, method.row.training_runs)]
         for step, value in (point for _, curve in curves for point in curve.items()):
@@ -109,7 +109,7 @@ def _by_shots(methods: Sequence[_Method], split: str) -> dict[tuple[str, int, in
         points = defaultdict(list)
         for condition, estimate in method.row.estimates.items():
             if condition.split == split and condition.shot:
-                is_usual = not (condition.task or condition.sampler) and condition.metric == ACCURACY
+                is_usual = not (condition.task or condition.sampler or in_a_heading(condition.metric.name))
                 kind = "" if is_usual else re.sub(r" ?\d+-shot", "", str(condition)).strip()
                 points[kind, condition.way, condition.query].append((condition.shot, estimate))
         for key, own in points.items():

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fewshot.data.table.writing import write_rows
-from fewshot.metrics import ACCURACY
 from fewshot.report.published import published
 from fewshot.report.sections import Across, Section, across, shown
 
 _FACTS = ("dataset", "method", "backbone", "transductive", "pretrained")
 _CONDITION = ("split", "way", "shot", "query")
-_ESTIMATE = ("episodes", "seeds", ACCURACY.key, "ci95", "seed_sd", "published", "episodes_id")
+_ESTIMATE = ("episodes", "seeds")
+_SPREAD = ("ci95", "seed_sd", "published", "episodes_id")
 _CHOICE = ("validation", "in_main_table", "among_the_best")
 
 
@@ -20,9 +20,10 @@ def write_estimates(path: Path, sections: Sequence[Section]) -> None:
     keys = sorted(
         {*apart, *(key for s in sections for sweep in s.sweeps for key in sweep.varied)} - {*_FACTS, "recipe"}
     )
-    columns = [*_FACTS, *keys, *_CONDITION, *_ESTIMATE, *_CHOICE, "notes", "runs", "task", "sampler", "recipe"]
-    columns += ["metric", "value"]
-    write_rows(path, [columns, *(row for section in sections for row in _estimates(section, keys))])
+    named = sorted({condition.metric.key for section in sections for condition in section.columns} - {"value"})
+    columns = [*_FACTS, *keys, *_CONDITION, *_ESTIMATE, *named, *_SPREAD, *_CHOICE]
+    columns += ["notes", "runs", "task", "sampler", "recipe", "metric", "value"]
+    write_rows(path, [columns, *(row for section in sections for row in _estimates(section, keys, named))])
 
 
 def write_gaps(path: Path, sections: Sequence[Section]) -> None:
@@ -56,7 +57,7 @@ def _gaps(sections: Sequence[Section]) -> Iterator[list[object]]:
                     ]
 
 
-def _estimates(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:
+def _estimates(section: Section, keys: Sequence[str], named: Sequence[str]) -> Iterator[list[object]]:
     for group in {id(group): group for group in section.candidates.values()}.values():
         for row in group.rows:
             values = [row.values.get(key) for key in [*_FACTS, *keys]]
@@ -68,7 +69,7 @@ def _estimates(section: Section, keys: Sequence[str]) -> Iterator[list[object]]:
                     counts = (len(estimate.values), len(estimate.runs))
                     yield [
                         *(*labels, *condition[: len(_CONDITION)], *counts),
-                        *(entries.get(ACCURACY.key), estimate.ci95, estimate.seed_sd, published(row, condition)),
+                        *(*map(entries.get, named), estimate.ci95, estimate.seed_sd, published(row, condition)),
                         *(estimate.episodes_id, validation and validation.value, stands),
                         *(stands and section.is_bold(row, condition), row.values["notes"]),
                         "; ".join(str(run.folder) for run in estimate.runs),

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, FiniteFloat, ValidationError, create_mod
 
 from fewshot.config.options import Natural
 from fewshot.errors import UsageError
-from fewshot.metrics import ACCURACY, Figure, Metric, metrics_of
+from fewshot.metrics import Figure, Metric, metrics_of
 from fewshot.runs.layout import read_json
 from fewshot.runs.upgrades import upgraded_results
 
@@ -44,7 +44,7 @@ def _form() -> Any:
         **{"seed": Natural, "step": Natural, "transductive": bool, "pretrained": str | None},
         "results": Annotated[_list(row), Field(min_length=1)],
         "metrics": _list(_group({"name": str, "higher_is_better": bool, "in_percent": bool}, "forbid")),
-        "hardest_classes": _list(_group({"class": str, ACCURACY.key: FiniteFloat})),
+        "hardest_classes": _list(_group({"class": str})),
         "selection": _group({"rule": str, "metric": str, "val_value": FiniteFloat | None}),
         "data": _group({"fingerprint": str, "benchmark": bool}),
         "recipe": _group({"kind": str, "source": str | None, "changed": list[str]}),

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 import fewshot
-from benchmarks.ours import experiment_of, settings_of, step_of
+from benchmarks.ours import settings_of, step_of
 from fewshot.data.episode import Episode
 from fewshot.data.sampling import EpisodeSpec, draw_episodes
 from fewshot.engine.arithmetic import arithmetic
@@ -162,7 +162,7 @@ def two_ranks(device: str) -> str:
 
 
 def _experiment(*words: str) -> Experiment:
-    return experiment_of(settings_of([*_SMALL, *words]))
+    return Experiment.from_settings(settings_of([*_SMALL, *words]))
 
 
 def _in_float64(experiment: Experiment) -> dict[str, Tensor]:

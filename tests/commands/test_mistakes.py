@@ -21,7 +21,7 @@ MISTAKES = {
     "lr=0.1": ["Did you mean 'optimizer.lr'?"],
     "run=somewhere": ["not a run folder"],
     "method=maml method.inner_rl=1": ["Did you mean 'method.inner_lr'?"],
-    "~train.batch_size": ["'train.batch_size' needs a value"],
+    "~method._target_": ["method._target_"],
     "maml": ["Cannot read 'maml'", "key=value"],
     "seed=0,1": ["--multirun"],
     "seed=${nothing}": ["'seed'", "nothing"],

@@ -146,7 +146,15 @@ def test_an_encoder_reads_the_names_and_the_examples_may_be_text_too(tmp_path):
 
 
 def test_the_generalised_test_is_left_out_where_the_weights_have_met_its_seen_images(colours):
-    data = (*colours[:2], colours[3], "backbone.width=4", "episode.query=5", "train.steps=1", "eval.episodes=2")
+    data = (
+        *colours[:2],
+        colours[3],
+        "budget=short",
+        "backbone.width=4",
+        "episode.query=5",
+        "train.steps=1",
+        "eval.episodes=2",
+    )
     fewshot.train("method=prototypes", *data, "run_dir=first")
     results = fewshot.train("method=conse", *data, colours[-1], "backbone.init_from=first")
     assert [row.get("task") for row in results["results"]] == [None, "unseen"]

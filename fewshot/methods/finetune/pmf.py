@@ -46,7 +46,7 @@ class PMF(MetaBaseline):
 
     def idle_options(self) -> dict[str, str]:
         reason = "the backbone is frozen (see backbone.frozen and backbone.trained_blocks)"
-        return dict.fromkeys(self.test_options, reason) if self.backbone.is_frozen else {}
+        return dict.fromkeys(self.traits.test_options, reason) if self.backbone.is_frozen else {}
 
     def forward(self, episode: Episode) -> Tensor:
         if self.training or self.embeds_once:

@@ -50,7 +50,7 @@ class SetFit(Pretrained):
 
     def idle_options(self) -> dict[str, str]:
         reason = "the backbone is frozen (see backbone.frozen and backbone.trained_blocks)"
-        return dict.fromkeys(self.test_options[:3], reason) if self.backbone.is_frozen else {}
+        return dict.fromkeys(self.traits.test_options[:3], reason) if self.backbone.is_frozen else {}
 
     def classify(self, episode: Episode) -> Tensor:
         return logistic_regression(

@@ -67,7 +67,7 @@ class MAML(Learner):
         self.step_losses, self.fade = step_losses and inner_steps > 1, step_losses_fade
         if learned_rates:
             self.rates = nn.Parameter(torch.full((max(inner_steps, 1), len(self.outside_norms())), inner_lr))
-            self.test_options = tuple(name for name in self.test_options if name != "inner_lr")
+            self.test_options = tuple(name for name in self.traits.test_options if name != "inner_lr")
         # Batch norm's own parameters then stay as they start, and each step learns what to add to them.
         self.varied_by_step = sorted(self.weights().keys() - self.outside_norms().keys()) if step_norms else []
         held = [self.get_parameter(name).requires_grad_(False) for name in self.varied_by_step]
