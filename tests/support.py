@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 import torch
 import yaml
 from PIL import Image
@@ -133,6 +134,12 @@ FOR_IMAGES = [
     for name in METHODS
     if _CLASSES[name].needs_feature_maps or name in SAME_CLASS_METHODS or needs_of(name).only_images
 ]
+
+
+def mostly_slow(cases):
+    """As a test's parameters. The quick tier takes one method of each kind, and the whole suite all."""
+    quick = ("protonet", "maml", "finetune", "devise")
+    return [pytest.param(case, marks=[] if case in quick else pytest.mark.slow) for case in cases]
 
 
 def tiny_command(case):

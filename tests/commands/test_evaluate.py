@@ -9,7 +9,7 @@ import fewshot
 from tests.data.datasets import layouts
 from tests.data.datasets.test_cifar_fs import IMAGES
 from tests.data.test_pickles import Calls
-from tests.support import METHODS, TINY, Crash, before_step, crash, table_of
+from tests.support import METHODS, TINY, Crash, before_step, crash, mostly_slow, table_of
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", mostly_slow(METHODS))
 def test_eval_repeats_a_moved_run_exactly_and_leaves_it_alone(method, tiny_run):
     trained = tiny_run(method)
     moved = Path(shutil.copytree(trained["run_dir"], "moved (1), ünï"))

@@ -20,6 +20,7 @@ from tests.support import (
     WITH_SUPPORT,
     coloured_classes,
     csv_rows,
+    mostly_slow,
     save_image,
 )
 
@@ -45,7 +46,7 @@ def with_(words, word):
     return *(other for other in words if other.partition("=")[0] != word.partition("=")[0]), word
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case.split()[0] in WITH_SUPPORT])
+@pytest.mark.parametrize("case", mostly_slow(case for case in CASES if case.split()[0] in WITH_SUPPORT))
 def test_a_saved_classifier_agrees_with_eval_on_the_same_episode(cli, case, tiny_run, monkeypatch):
     shutil.copytree(tiny_run(case)["run_dir"], "run")
     data = Experiment.from_settings(read_config(Path("run")).settings).data

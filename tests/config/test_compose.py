@@ -64,7 +64,7 @@ def test_an_experiment_outside_the_table_has_valid_options_and_is_in_the_docs(na
     settings = settings_of(f"experiment={name}")
     for group, base in (("method", Method), ("dataset", Dataset), ("backbone", Backbone)):
         component(group, getattr(settings, group), base)
-    assert any(name in page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+    assert any(name in page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md"))
 
 
 @pytest.mark.slow

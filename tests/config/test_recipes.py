@@ -50,7 +50,7 @@ def test_one_key_gives_a_new_method_the_settings_of_another(dataset, budget):
     theirs = settings_of("method=protonet", f"dataset={dataset}", f"budget={budget}")
     own = dict.fromkeys(["choices", "method", "recipe"])
     assert vars(mine) | own == vars(theirs) | own
-    assert list(mine.method) == ["_target_"]  # an option of ProtoNet's would stop a class that lacks it
+    assert mine.method == settings_of("method=protonet").method  # the class's own defaults, and none of the recipe's
     assert mine.recipe.kind == theirs.recipe.kind.replace("paper", "adapted")
 
 

@@ -10,6 +10,7 @@ import fewshot
 from fewshot.backbones.base import Backbone
 from fewshot.engine.compiled import CompiledBackward, eager_backward
 from fewshot.methods.base import Setup
+from fewshot.methods.finetune.pretrained import Pretraining
 from fewshot.methods.optimization.maml import MAML
 from tests.support import (
     BRIEF,
@@ -18,13 +19,19 @@ from tests.support import (
     Crash,
     assert_same_run,
     before_step,
+    class_of,
     crash,
     experiment_of,
     in_float64,
+    needs_of,
     random_episode,
 )
 
 SHORT = BRIEF | {"maml": ["method.inner_steps=1"]}
+# Many methods differ only at test, and train alike but for the kind of head.
+TRAINING_APART = [
+    name for name in METHODS if class_of(name).loss is not Pretraining.loss or name in ("baseline", "baseline_pp")
+]
 
 
 @pytest.fixture
@@ -44,9 +51,10 @@ def assert_agree(method, chunks, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", TRAINING_APART)
 def test_the_trace_gives_the_plain_losses_gradients_and_state_on_later_batches_too(method, traced_only, tmp_path):
-    experiment = experiment_of(*TINY, f"method={method}", *SHORT.get(method, []))
+    layers = [] if needs_of(method).image_size else ["backbone=conv2"]
+    experiment = experiment_of(*TINY, f"method={method}", *layers, *SHORT.get(method, []))
     chunks = [chunk for step in range(2) for chunk in experiment.training_batches().of_step(step)]
     chunks = [(in_float64(episode), labels, share) for episode, labels, share in chunks]
     assert_agree(experiment.method.double().train(), chunks, tmp_path)

@@ -22,6 +22,7 @@ from tests.support import (
     crash,
     experiment_of,
     fitting,
+    mostly_slow,
     needs_of,
     overrides_of,
     settings_of,
@@ -34,7 +35,7 @@ LEARNING = (
 )
 
 
-@pytest.fixture(scope="module", params=CASES)
+@pytest.fixture(scope="module", params=mostly_slow(CASES))
 def case(request):
     return request.param
 

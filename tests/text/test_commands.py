@@ -22,6 +22,7 @@ from tests.support import (
     crash,
     csv_rows,
     experiment_of,
+    mostly_slow,
     settings_of,
 )
 from tests.text.made_up import labelled, save_table
@@ -33,7 +34,7 @@ def test_a_method_for_images_is_refused(on, name):
         experiment_of(f"method={name}", *on("text_table"))
 
 
-@pytest.mark.parametrize("name", sorted({*METHODS} - {*FOR_IMAGES, *ZERO_SHOT_METHODS}))
+@pytest.mark.parametrize("name", mostly_slow(sorted({*METHODS} - {*FOR_IMAGES, *ZERO_SHOT_METHODS})))
 def test_every_method_on_vectors_runs_on_text_and_a_query_is_answered_alike_under_other_padding(on, texts, name):
     words = (f"method={name}", *on("text_table"), "episode.train_shot=2", "episode.train_query=1")
     words += (f"class_vectors.encoder={texts / 'encoder'}",) * (name in DESCRIBED)
