@@ -46,8 +46,8 @@ def _float32(on_a_gpu: str, products_on_a_cpu: str) -> Iterator[None]:
     before = {each: each.fp32_precision for each in (*_ON_A_CPU, *_ON_A_GPU)}
 
     def set_to(precisions: dict[Any, str]) -> None:
-        products = "high" if precisions[_BACKENDS.cuda.matmul] == "tf32" else "highest"
-        torch.set_float32_matmul_precision("medium" if precisions[_BACKENDS.mkldnn.matmul] == "bf16" else products)
+        rounded = "medium" if precisions[_BACKENDS.mkldnn.matmul] == "bf16" else "high"
+        torch.set_float32_matmul_precision(rounded if precisions[_BACKENDS.cuda.matmul] == "tf32" else "highest")
         _BACKENDS.cudnn.allow_tf32 = precisions[_BACKENDS.cudnn.conv] == "tf32"
         for each, precision in precisions.items():
             each.fp32_precision = precision

@@ -117,7 +117,7 @@ def score(
     split, episodes = solver.split, spec.available(episodes)
     drawn = hashlib.sha256(spec.hash_prefix(split))
     task = solver.method.task
-    tally = (ClassTally if task.targets == "classes" else Tally)(task, split, spec, solver.loader, answers_of)
+    tally = (ClassTally if task.targets == "classes" else Tally)(task, split, spec, episodes, solver.loader, answers_of)
     # The chunks are the same on any number of ranks, and so is the rounding.
     all_chunks = chunks_of(spec, episodes, lambda: tasks_per_chunk or solver.tasks_per_chunk(spec))
 

@@ -1,7 +1,9 @@
 """A row of the results, with a value for each episode, and how the evaluator collects those."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -69,20 +71,22 @@ def joined(by_chunk: Mapping[int, Tensor]) -> list[np.ndarray]:
 class Tally:
     """What the evaluator counts. It stays on the device until the end, so no chunk waits for the host."""
 
-    def __init__(self, task: Task, split: Split, spec: EpisodeSpec, loader: Loader, answers_of: int) -> None:
+    def __init__(
+        self, task: Task, split: Split, spec: EpisodeSpec, episodes: int, loader: Loader, answers_of: int
+    ) -> None:
         self.task, self.split, self.spec, self.loader, self.answers_of = task, split, spec, loader, answers_of
-        self._measured: dict[Metric, dict[int, Tensor]] = {}
+        self._measured: dict[Metric, Tensor] = defaultdict(partial(torch.zeros, 2, episodes, device=loader.device))
 
     def add(self, chunk: range, draw: Draw, outputs: Tensor, targets: Tensor) -> None:
         for metric, values in self.task.measure(outputs, targets).items():
-            sums = (rows := values.reshape(len(chunk), -1)).sum(1)
-            counted = torch.stack([sums, torch.full_like(sums, rows.shape[1])])
-            self._measured.setdefault(metric, {})[chunk.start] = counted
+            sums, counts = self._measured[metric][:, chunk.start : chunk.stop]
+            sums.copy_((rows := values.reshape(len(chunk), -1)).sum(1))
+            counts.fill_(rows.shape[1])
 
     def over_ranks(self, seed: int, episodes_id: str) -> list[Score]:
         scores = []
         for metric in ranks.on_first(lambda: list(self._measured)):
-            sums, counts = np.hstack(joined(self._measured.get(metric, {})), dtype=np.float64)
+            sums, counts = ranks.summed(self._measured[metric].cpu()).double().numpy()
             of = {"split_name": self.split.name, "condition": self.spec.condition, "episodes_id": episodes_id}
             scores.append(Score(metric=metric, values=sums / counts, **of))  # type: ignore[arg-type]
         return scores

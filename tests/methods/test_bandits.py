@@ -58,8 +58,8 @@ def test_rl2_learns_to_explore_and_resumes_exactly(cli):
 @pytest.mark.parametrize(
     ("words", "told"),
     [
-        ("method=rl2", "goes with"),
-        ("dataset=bandits", "goes with"),
+        ("method=rl2", "needs rewards to learn"),
+        ("dataset=bandits", "needs classes to learn"),
         ("method=classic_bandit dataset=bandits method.rule=optimal dataset.pulls=100", "up to 16"),
         ("method=rl2 dataset=bandits eval.shots=[1]", "no effect"),
     ],
