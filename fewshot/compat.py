@@ -11,6 +11,8 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import IO, Any
 from unittest.mock import patch
 
@@ -80,8 +82,19 @@ def is_group_override_error(error: ValueError) -> bool:
     return str(error).startswith("Config group override")
 
 
+class _LoaderInContext:
+    """It travels to the processes in which a launcher composes its jobs."""
+
+    def __init__(self, loader: Any, context: Callable[[], Any]) -> None:
+        self._loader, self._context = loader, context
+
+    def load_sweep_config(self, config: Any, overrides: list[str]) -> Any:
+        with self._context():
+            return self._loader.load_sweep_config(config, overrides)
+
+
 @contextmanager
-def wrapping_hydra_launcher(task: Callable[..., Any], wrap: Callable[..., Any]) -> Iterator[None]:
+def wrapping_hydra_launcher(task: Callable[..., Any], wrap: Any, composing: Callable[[], Any]) -> Iterator[None]:
     """Hydra takes launchers only from its own plugin namespace, so ours is slipped in where they are built.
 
     `wrap` gets Hydra's launcher of `task`, the sweep's config, and the function that composes a job's config from its
@@ -93,10 +106,9 @@ def wrapping_hydra_launcher(task: Callable[..., Any], wrap: Callable[..., Any]) 
     build = Plugins.instance().instantiate_launcher
 
     def wrapped(_: Plugins, *, config: Any, hydra_context: Any, task_function: Any) -> Any:
-        launcher = build(config=config, hydra_context=hydra_context, task_function=task)
-        return wrap(
-            launcher, config, lambda overrides: hydra_context.config_loader.load_sweep_config(config, overrides)
-        )
+        of_jobs = replace(hydra_context, config_loader=_LoaderInContext(hydra_context.config_loader, composing))
+        launcher = build(config=config, hydra_context=of_jobs, task_function=task)
+        return wrap(launcher, config, partial(hydra_context.config_loader.load_sweep_config, config))
 
     with patch.object(Plugins, "instantiate_launcher", wrapped), patch.object(Sweeper, "validate_batch_is_legal"):
         yield

@@ -96,7 +96,7 @@ def _is_eager_on_cpu(maps: Tensor) -> bool:
 
 
 def _patches(images: Tensor, layer: nn.Conv2d, shift: Tensor) -> Tensor:
-    """[9 * channels + 1, images, rows, columns], ending in a 1 for the bias. In this order the copy moves whole rows."""
+    """[9 * channels + 1, images, rows, columns], ending in a 1 for the bias. So the copy moves whole rows."""
     stride, padding = layer.stride[0], int(layer.padding[0])
     windows = (F.pad(images.contiguous(), [padding] * 4) - shift).unfold(2, 3, stride).unfold(3, 3, stride)
     rows = [windows[..., down, right].transpose(0, 1) for down in range(3) for right in range(3)]

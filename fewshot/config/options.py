@@ -105,10 +105,8 @@ def _checked(value: Any, hint: Any, key: str) -> Any:
         return _checked([value], hint, key)  # one entry stands for a list of it
     wanted = (_WORDING.get(error["type"], "{0}").format(error["msg"], **error.get("ctx", {})) for error in errors)
     choices = [str(each) for each in get_args(hint)] if get_origin(hint) is Literal else []
-    wording = " or ".join(dict.fromkeys(wanted))
-    raise UsageError(
-        f"'{key}' must be {wording}, not {(errors[0]['input'] if len(errors) == 1 else value)!r}.{did_you_mean(str(value), choices)}"
-    )
+    wording, given = " or ".join(dict.fromkeys(wanted)), errors[0]["input"] if len(errors) == 1 else value
+    raise UsageError(f"'{key}' must be {wording}, not {given!r}.{did_you_mean(str(value), choices)}")
 
 
 @cache

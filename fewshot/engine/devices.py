@@ -73,7 +73,7 @@ def _cuda(name: str, index: int | None, precision: str) -> torch.device:
         build = f"is built for CUDA {torch.version.cuda}" if torch.version.cuda else "is built without CUDA"
         raise UsageError(
             f"{asked}, and torch cannot use one: {' '.join(str(error).split())[:400]}\n"
-            f"torch {torch.__version__} {build}. docs/clusters.md says which drivers that needs. device=cpu runs without."
+            f"torch {torch.__version__} {build}. docs/clusters.md names its drivers. device=cpu runs without."
         ) from error
     if precision == "bf16" and not torch.cuda.is_bf16_supported(including_emulation=False):
         raise UsageError(f"{torch.cuda.get_device_name(device)} cannot do precision=bf16. Use precision=fp32.")

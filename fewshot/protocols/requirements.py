@@ -94,7 +94,5 @@ def require_enough_examples(dataset: Dataset, split: Split, spec: EpisodeSpec, k
             queries, or_query = f"{queries} and {spec.unlabelled} unlabelled", f"{or_query} or episode.unlabelled"
         asked, hint = (f"{spec.shot} shots{queries}", f" Lower {keys.shot}{or_query}.") if spec.way else (spec, "")
         named = first_few([f"'{name}' has {size} examples" for size, name in small])
-        raise UsageError(
-            f"Some {split.name} {'classes' if split.targets is None else 'tasks'} are too small for {asked}: {named}.{hint}"
-            + dataset.hint_for_small_classes(needed)
-        )
+        kind, hint = "classes" if split.targets is None else "tasks", hint + dataset.hint_for_small_classes(needed)
+        raise UsageError(f"Some {split.name} {kind} are too small for {asked}: {named}.{hint}")

@@ -141,7 +141,7 @@ def run_sweep(verb: Verb, overrides: Sequence[str], catalog: Catalog, detach: bo
             _require_few_jobs((len(runs) or 1) * sum(_number_of_jobs(words, each) for each in parts.values()))
     words = [word for word in words if word not in for_each_job]
     sweep = Sweep(launching, verb.finished_run, verb.name == "train", is_search, for_each_job)
-    with sweep.in_folder(), sweep.around_launcher(), handling(STOP_SIGNALS, interrupt):
+    with sweep.in_folder(), sweep.around_launcher(catalog), handling(STOP_SIGNALS, interrupt):
         words.append(f"hydra.sweep.dir={quoted(str(folder))}")
         try:
             with _sweepers_errors(sweep):

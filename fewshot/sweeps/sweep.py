@@ -16,7 +16,8 @@ from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig, OmegaConf
 
 from fewshot import compat
-from fewshot.config.compose import job_from
+from fewshot.config.catalog import Catalog
+from fewshot.config.compose import composing, job_from
 from fewshot.config.first_stage import first_stage_of
 from fewshot.config.job import Job, plain_values
 from fewshot.config.overrides import key_of
@@ -73,8 +74,8 @@ class Sweep:
         finally:
             lock.release()
 
-    def around_launcher(self) -> AbstractContextManager[None]:
-        return compat.wrapping_hydra_launcher(self.launching.task, partial(_Watched, self))
+    def around_launcher(self, catalog: Catalog) -> AbstractContextManager[None]:
+        return compat.wrapping_hydra_launcher(self.launching.task, partial(_Watched, self), partial(composing, catalog))
 
     def planned(self, overrides: Sequence[str], compose: Compose) -> Outcome:
         """A job that is sure to be refused, or finished already, need not wait in a queue to find that out."""

@@ -175,7 +175,7 @@ def test_a_method_that_is_slow_to_learn_gets_more_steps_and_one_that_never_does_
         small = ("dataset.image_size=16", "backbone.width=16", "eval.ways=[5]", "eval.shots=[1]", "eval.episodes=60")
         contract.it_learns(settings_of(*small, "train.val_every=0", *words), Path("outputs"))
 
-    with patch.object(contract, "_LONGER", (1,)), pytest.raises(contract.Broken, match="raise train.steps"):
+    with patch.object(contract, "_LONGER", (1,)), pytest.raises(contract.Broken, match=r"raise train\.steps"):
         learns("train.steps=1", "optimizer.lr=1e-4", "method=relation")
     with patch.object(contract, "_LONGER", (1, 250)):
         learns("train.steps=1", "method=relation")

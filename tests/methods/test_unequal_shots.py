@@ -31,8 +31,8 @@ SHOTS = st.lists(st.integers(0, 4), min_size=3, max_size=3).filter(any)
 BASELINE = {"init": "random", "inner_batch": 4, "inner_optimizer": "sgd", "inner_lr": 0.01, "inner_dampening": 0.9}
 
 
-def built(cls, features=4, way=3):
-    return cls(Unchanged(), Setup((features,), way, way)).double().eval()
+def built(cls, features=4, way=3, **options):
+    return cls(Unchanged(), Setup((features,), way, way), **options).double().eval()
 
 
 def with_shots(shots):

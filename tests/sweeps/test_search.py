@@ -60,7 +60,7 @@ def test_a_trial_that_fails_ends_no_search(cli, mishaps):
 
 @pytest.mark.parametrize("word", ["eval.split=test", "eval.split=val,test", "hydra.sweeper.direction=minimize"])
 def test_a_search_cannot_be_turned_to_anything_else(refused, word):
-    assert "validation" in refused(*SEARCH, word)
+    assert ("validation" if "split" in word else "The metric says which way") in refused(*SEARCH, word)
 
 
 def test_a_seeded_search_draws_new_trials_when_it_is_extended(cli):
