@@ -20,6 +20,7 @@ _HOMES = {
     "data.source": ("Picture", "Source"),
     "errors": ("RunError", "UsageError"),
     "inference.classifier": ("Prediction",),
+    "inference.estimator": ("FewShotClassifier",),
     "inference.predictor": ("Predictor",),
     "methods.base": ("EmbeddingMethod", "Method", "Setup"),
     "methods.traits": ("Traits",),
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from fewshot.data.source import Picture, Source
     from fewshot.errors import RunError, UsageError
     from fewshot.inference.classifier import Prediction
+    from fewshot.inference.estimator import FewShotClassifier
     from fewshot.inference.predictor import Predictor
     from fewshot.methods.base import EmbeddingMethod, Method, Setup
     from fewshot.methods.traits import Traits

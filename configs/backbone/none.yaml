@@ -1,2 +1,2 @@
-# For bandits, which have no inputs
+# No network, for bandits and for features that are given
 _target_: fewshot.backbones.small.NoInputs

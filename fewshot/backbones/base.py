@@ -33,6 +33,8 @@ class Backbone(nn.Module, ABC):
     frozen_modules: frozenset[nn.Module] = frozenset()
     # If so, a frozen backbone is handed its inputs or its own stored features alike, and no method need know which.
     lets_features_through = False
+    # Where only the first so many features mean the same in every language.
+    features_of_any_language: int | None = None
     precision: Precision = "fp32"
     # Whether its maps may lie channels-last in memory. That is faster, and `Tensor.view` refuses it.
     channels_last: ClassVar[bool] = True
@@ -106,6 +108,6 @@ class TextBackbone(Backbone):
         """Whether `tokenize` leaves out the end of it."""
         return False
 
-    def portable_tokenizer(self) -> str | None:
-        """As the JSON of the `tokenizers` library, set to cut and to pad as `tokenize` does."""
-        return None
+    def portable_tokenizers(self) -> list[str | None]:
+        """As the JSON of the `tokenizers` library, set to tidy, cut and pad as `tokenize` does."""
+        return [None]

@@ -54,6 +54,6 @@ class MLP(Backbone):
 
 
 class NoInputs(Pixels):
-    """A policy sees only its own rewards."""
+    """For features that a caller has made, and for a policy, which sees only its own rewards."""
 
     modality = "arrays"

@@ -25,8 +25,14 @@ class FastTokenizer:
         tokens = self._tokenizer.encode(text, second)
         return tokens.ids, tokens.type_ids
 
-    def portable(self, limit: int) -> str:
+    def portable(self, limit: int, prompt: str, lower_case: bool) -> str:
+        """It also prepares the text, as `Transformer` does before `encode`."""
+        from tokenizers import Regex, normalizers
+
         twin = deepcopy(self._tokenizer)
+        steps = [normalizers.NFC(), normalizers.Replace(Regex(r"[\s\x1c-\x1f]+"), " "), normalizers.Strip()]
+        steps += [normalizers.Prepend(prompt)] * bool(prompt) + [normalizers.Lowercase()] * lower_case
+        twin.normalizer = normalizers.Sequence(steps + [twin.normalizer] * (twin.normalizer is not None))
         twin.enable_truncation(limit)
         twin.enable_padding()
         return twin.to_str()
@@ -46,7 +52,7 @@ class PythonTokenizer:
         tokens = self._tokenizer(text, second, truncation=True, max_length=limit, return_token_type_ids=True)
         return tokens["input_ids"], tokens["token_type_ids"]
 
-    def portable(self, limit: int) -> None:
+    def portable(self, limit: int, prompt: str, lower_case: bool) -> None:
         return None
 
 

@@ -7,21 +7,22 @@ import numpy as np
 from fewshot.config.catalog import Catalog
 from fewshot.errors import UsageError
 from fewshot.inference.fitting import Fitting
+from fewshot.inference.options import OF_A_SUPPORT_SET
 from fewshot.inference.request import Request, working
-from fewshot.modalities.reader import INPUT, opened
+from fewshot.modalities.reader import INPUT
 from fewshot.runs.csv_files import write_csv
 from fewshot.runs.overwriting import publishing
 from fewshot.terminal import say
 
 
 def embed(words: Sequence[str], catalog: Catalog) -> None:
-    request = Request("embed", words, ("query",), unused=("calibrate", "reject", "separator"))
+    request = Request("embed", words, ("query",), unused=OF_A_SUPPORT_SET)
     query, out = request.path("query"), request.output("out", "features.npz")
     if not query or (suffix := out.suffix.lower()) not in (".npz", ".npy", ".csv", ".xlsx"):
         raise UsageError("embed needs query=PATH, and an out= that ends in .npz, .npy, .csv or .xlsx.")
     request.make_room(out)
     with working():
-        fitting, given = Fitting(request.overrides, catalog), opened(query)
+        given = (fitting := Fitting(request.overrides, catalog)).opened(query)
         encoder = fitting.only_encoder(given, fitting.options.query_columns)
         queries = encoder.reader.queries(given, fitting.options.query_columns)
         features, origins = encoder.features(queries).flatten(1).cpu().numpy(), [each.origin for each in queries]

@@ -5,10 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fewshot.config.catalog import Catalog
-from fewshot.data.decode import IMAGE_SUFFIXES
-from fewshot.data.table import OTHER_WORKBOOKS
-from fewshot.data.table.base import Answers
-from fewshot.data.table.writing import WORKBOOK_SUFFIX
+from fewshot.data.table.writing import TABLE_SUFFIXES, WORKBOOK_SUFFIX
 from fewshot.engine.progress import Progress
 from fewshot.errors import RunError, UsageError
 from fewshot.inference.classifier import Classifier, Prediction
@@ -17,43 +14,46 @@ from fewshot.inference.fitting import Fitting
 from fewshot.inference.request import Request, working
 from fewshot.inference.review import WorthLabelling, summary
 from fewshot.logs import log
-from fewshot.modalities.reader import INPUT, ColumnNames, Example, Reader, Rows, opened
+from fewshot.modalities.guesses import CONFIDENCE, marked
+from fewshot.modalities.reader import INPUT, ColumnNames, Example, Reader, Rows
 from fewshot.runs.csv_files import write_csv
 from fewshot.runs.overwriting import publishing
 from fewshot.terminal import aligned, say
 
 _KEYS = ("support", "more_support", "classes", "query", "keep_columns", "top_k", "sheet", "to_label")
-_NO_TABLE = {*IMAGE_SUFFIXES, *OTHER_WORKBOOKS, ".html", ".fewshot"}
 _COPIES = (".csv", ".tsv", WORKBOOK_SUFFIX)
 _NEEDS = (
     "predict needs support=DIR, with a folder for each class, or a saved model=FILE; and query=PATH, a file or a "
-    "folder. Either may be a table, and a table with some labels needs no query. A zero-shot run takes "
+    "folder. Either may be a table, and a table with some labels needs no query. Without examples, give "
     "classes=NAME,NAME."
 )
 
 
 def predict(words: Sequence[str], catalog: Catalog) -> None:
-    request = Request("predict", words, _KEYS)
+    request = Request("predict", words, _KEYS, unused=("keep_examples",))
     support, query, more = request.path("support"), request.path("query"), request.paths("more_support")
     has_classes = support or any(map(request.text, ("classes", "run", "model")))
     if not has_classes or not (query or (support and not support.is_dir())):
         raise UsageError(_NEEDS)
     files = _Files(request, copied=query if request.flag("keep_columns") and query else None if query else support)
     with working():
-        fitting, given, asked = Fitting(request.overrides, catalog), opened(support), opened(query)
+        fitting = Fitting(request.overrides, catalog)
+        given, asked = fitting.opened(support), fitting.opened(query)
+        fitting = fitting.for_names_alone(asked) if request.text("classes") and not support else fitting
         encoder = fitting.encoder(given or asked, None if given else fitting.options.query_columns)
         if files.sheet and not encoder.model.modality.viewer(encoder.model.device):
             raise UsageError("'sheet' has no effect here: a contact sheet shows images. Leave it out.")
         columns = fitting.options.query_columns if query else fitting.options.support_columns
         rows = _rows_to_fill(encoder.reader, asked or given, columns, labelled=not query) if files.is_copy else None
         queries = list(rows.unlabelled.values()) if rows else encoder.reader.queries(asked, columns)
+        lines_up = bool(rows or encoder.reader.table_of(asked, columns))
         fitted = fitting.from_keys(given, more, request.text("classes"), asked)
         classifier = fitted.classifier
         if classifier.support.given:
             say("\n".join(summary(*fitted)))
         if classifier.method.traits.transductive:
             say(f"method={classifier.method_name} is transductive here: an answer depends on the other queries.")
-        answered = files.write(classifier, queries, rows)
+        answered = files.write(classifier, queries, rows, lines_up)
     shots, counts = Counter(example.class_name for example in classifier.support.examples), files.counts
     table = [[name, str(shots[name]), str(counts[name])] for name in classifier.classes]
     rejected = [[NONE_OF_THESE, "", str(counts[""])]] * bool(classifier.options.reject)
@@ -62,12 +62,12 @@ def predict(words: Sequence[str], catalog: Catalog) -> None:
     if files.to_label:
         say(f"Correct the labels in {files.to_label}, and run this command again with more_support={files.to_label}")
     if unread := len(queries) - answered:
-        left = "stay without a label" if rows else "have no row"
+        left = "stay without a label" if lines_up else "have no row"
         raise RunError(f"{unread} of {len(queries)} queries could not be read. They are named above, and {left}.")
 
 
 def _rows_to_fill(reader: Reader, given: object, columns: ColumnNames, labelled: bool) -> Rows:
-    if not (table := reader.table_of(given)):
+    if not (table := reader.table_of(given, columns)):
         raise UsageError(_NEEDS if labelled else "keep_columns=true copies a table, and query= is none. Leave it out.")
     rows = reader.rows(table, columns, labelled)
     if not rows.unlabelled:
@@ -84,8 +84,8 @@ class _Files:
         self._top_k, self._wanted = request.count("top_k") or 1, request.count("to_label") or 0
         own_suffix = copied.suffix.lower() if copied and copied.suffix.lower() in _COPIES else ".csv"
         out = self.out = request.output("out", f"predictions{own_suffix}")
-        if out.suffix.lower() in _NO_TABLE:
-            raise UsageError(f"out={out} must name a CSV or an .xlsx file.")
+        if out.suffix.lower() not in (*TABLE_SUFFIXES, ".txt", ""):
+            raise UsageError(f"out={out} must name a CSV, TSV, JSON or .xlsx file.")
         self.sheet = request.output("sheet", "") if request.text("sheet") else None
         if self.sheet and self.sheet.suffix.lower() != ".html":
             raise UsageError(f"The contact sheet is a web page: end sheet={self.sheet} in .html.")
@@ -98,15 +98,19 @@ class _Files:
         if self.to_label:
             request.make_room(self.to_label, key="folder for out")
 
-    def write(self, classifier: Classifier, queries: Sequence[Example], rows: Rows | None) -> int:
-        """Returns how many queries were answered."""
+    def write(self, classifier: Classifier, queries: Sequence[Example], rows: Rows | None, lines_up: bool) -> int:
+        """Returns how many queries were answered. With `lines_up`, the others get a row too."""
         sheet, worth, answered = ContactSheet(classifier), WorthLabelling(classifier, self._wanted), 0
         ranks = range(2, min(self._top_k, len(classifier.classes)) + 1)
-        columns = ["confidence", *(f"{column}_{rank}" for rank in ranks for column in ("label", "confidence"))]
+        columns = [CONFIDENCE, *(f"{column}_{rank}" for rank in ranks for column in ("label", CONFIDENCE))]
 
         def cells() -> Iterator[tuple[int, list[str | float]]]:
             nonlocal answered
-            for place, answer in _readable(classifier, queries):
+            for place, answer in _with_progress(classifier, queries):
+                if isinstance(answer, UsageError):
+                    log.warning("%s", answer)
+                    yield from [(place, [""] * (1 + len(columns)))] * (lines_up and not rows)
+                    continue
                 answered, separator = answered + 1, classifier.options.separator
                 self.counts.update(answer.label.split(separator) if separator else [answer.label])
                 if self.sheet:
@@ -120,7 +124,7 @@ class _Files:
 
         if rows:
             lines = list(rows.unlabelled)
-            answers = Answers(rows.label_column, columns, {lines[place]: own for place, own in cells()})
+            answers = rows.answers(columns, {lines[place]: own for place, own in cells()})
             with publishing(self.out, self._overwrite) as partial:
                 rows.table.write_copy(partial, self._suffix, rows.header, answers)
         else:
@@ -130,8 +134,8 @@ class _Files:
             with publishing(self.sheet, self._overwrite) as partial:
                 partial.write_text(sheet.page(), encoding="utf-8", errors="backslashreplace")
         if self.to_label:
-            chosen = ([answer.input, *_cells(answer)] for _, answer in worth.chosen())
-            write_csv(self.to_label, [INPUT, "label", "confidence"], chosen, self._overwrite)
+            chosen = ([answer.input, *_cells(answer, is_for_review=True)] for _, answer in worth.chosen())
+            write_csv(self.to_label, [INPUT, "label", CONFIDENCE], chosen, self._overwrite)
         return answered
 
     @property
@@ -139,15 +143,12 @@ class _Files:
         return self.out.suffix.lower()
 
 
-def _readable(classifier: Classifier, queries: Sequence[Example]) -> Iterator[tuple[int, Prediction]]:
+def _with_progress(classifier: Classifier, queries: Sequence[Example]) -> Iterator[tuple[int, Prediction | UsageError]]:
     with Progress("predict", classifier.noun, len(queries)) as progress:
-        for done, (place, answer) in enumerate(classifier.answers(queries), start=1):
-            progress.reach(done)
-            if isinstance(answer, UsageError):
-                log.warning("%s", answer)
-            else:
-                yield place, answer
+        for place, answer in classifier.answers(queries):
+            progress.reach(place + 1)
+            yield place, answer
 
 
-def _cells(answer: Prediction) -> list[str | float]:
-    return [answer.label, round(answer.confidence, 4)]
+def _cells(answer: Prediction, is_for_review: bool = False) -> list[str | float]:
+    return [answer.label, marked(answer.confidence, answer.label, is_for_review)]

@@ -7,11 +7,12 @@ import numpy as np
 
 from fewshot.config.catalog import Catalog
 from fewshot.data.table import open_table
+from fewshot.data.table.writing import TABLE_SUFFIXES
 from fewshot.errors import UsageError
 from fewshot.inference.fitting import Fitting
 from fewshot.inference.pairs import UNCALIBRATED, PairCalibration, pair_scores
 from fewshot.inference.request import Request, working
-from fewshot.modalities.reader import ColumnNames, Rows, opened
+from fewshot.modalities.reader import ColumnNames, Rows
 from fewshot.runs.csv_files import write_csv
 from fewshot.stats import auroc, equal_error_rate
 from fewshot.terminal import say
@@ -23,17 +24,20 @@ _NEEDS = "verify needs pairs=FILE: a table with the columns left and right and, 
 
 
 def verify(words: Sequence[str], catalog: Catalog) -> None:
-    request = Request("verify", words, ("pairs", "support"), unused=("calibrate", "reject"))
+    request = Request(
+        "verify", words, ("pairs", "support"), unused=("calibrate", "reject", "keep_examples", "balanced")
+    )
     pairs, support, out = request.path("pairs"), request.path("support"), request.output("out", "verified.csv")
-    if not pairs or out.suffix.lower() not in (".csv", ".xlsx"):
-        raise UsageError(f"{_NEEDS} out= ends in .csv or .xlsx.")
+    if not pairs or out.suffix.lower() not in TABLE_SUFFIXES:
+        raise UsageError(f"{_NEEDS} out= ends in .csv, .tsv, .json or .xlsx.")
     request.make_room(out)
     with working():
-        fitting, table = Fitting(request.overrides, catalog), open_table(pairs)
+        fitting = Fitting(request.overrides, catalog)
+        table = open_table(pairs, fitting.options.encoding)
         table.columns(_SIDES, hint=_NEEDS)
         names = ColumnNames(label_column="same", image_dir=fitting.options.query_columns.image_dir, group="query")
         sides = [replace(names, text_column=side, path_column=side) for side in _SIDES]
-        classifier = fitting.from_keys(opened(support), (), None).classifier if support else fitting.stored
+        classifier = fitting.from_keys(fitting.opened(support), (), None).classifier if support else fitting.stored
         encoder = classifier.encoder if classifier else fitting.only_encoder(table, sides[0])
         left, right = (encoder.reader.rows(table, side, labelled=False) for side in sides)
         same = _labels(left)

@@ -19,7 +19,7 @@ from fewshot.data.randomness import Indices
 from fewshot.data.split import Listing, Split
 from fewshot.errors import UsageError
 from fewshot.hashing import DIGITS
-from fewshot.tasks import Regression, Task
+from fewshot.tasks import CLASSIFICATION, Regression, Task
 
 SPLITS = ("train", "val", "test")
 
@@ -101,3 +101,16 @@ class ArrayLoader(Loader):
 
 def _digest(inputs: np.ndarray, targets: np.ndarray) -> str:
     return hashlib.sha256(inputs.tobytes() + targets.tobytes()).hexdigest()[:DIGITS]
+
+
+class GivenVectors(ArrayDataset):
+    """Stands for a caller's own rows of numbers, of any size, which reach a classifier without a data set."""
+
+    task = CLASSIFICATION
+    example_shape = (1,)
+
+    def tasks(self, split: str) -> Iterable[tuple[ArrayLike, ArrayLike]]:
+        return ()
+
+    def load(self) -> ArrayData:
+        raise UsageError("dataset=vectors holds no data. From Python, give yours to Predictor.fit(X, y).")

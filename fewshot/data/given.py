@@ -1,6 +1,7 @@
 """Images as a caller gives them, as paths, PIL images or tensors -> pictures."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 from typing import Any
 
@@ -10,7 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from fewshot.config.options import user_path
-from fewshot.data.own_files import images_below, images_by_folder, split_folders
+from fewshot.data.own_files import IMAGES, files_below, support_files
 from fewshot.data.source import Picture
 from fewshot.errors import UsageError
 
@@ -29,13 +30,7 @@ def support_pictures(support: Support) -> list[Picture]:
         return [picture for _, picture in sorted(placed, key=lambda pair: pair[0])]
     if not isinstance(support, str | PathLike):
         raise UsageError("The support must be a folder, a table, or a dictionary from class names to images.")
-    folder = user_path(support)
-    if not folder.is_dir():
-        raise UsageError(f"The support must be a folder with a folder of images for each class, and {folder} is none.")
-    if splits := list(split_folders(folder)):
-        raise UsageError(f"{folder} holds splits, not classes. Name one of them as the support, such as {splits[0]}.")
-    files = sorted((path.name, name, path) for name, paths in images_by_folder(folder).items() for path in paths)
-    return [Picture(name, path, str(path)) for _, name, path in files]
+    return [Picture(name, path, str(path)) for name, path in support_files(user_path(support), IMAGES)]
 
 
 def pictures_of(images: Images, class_name: str = "") -> list[Picture]:
@@ -43,11 +38,11 @@ def pictures_of(images: Images, class_name: str = "") -> list[Picture]:
     require_no_keys(images, "images")
     is_one = images.ndim < 4 if isinstance(images, Tensor | np.ndarray) else not isinstance(images, Iterable)
     pictures = []
-    for number, image in enumerate([images] if is_one or isinstance(images, str) else images):  # type: ignore[arg-type]
+    for number, image in enumerate([images] if is_one or isinstance(images, str) else listed(images)):  # type: ignore[arg-type]
         origin = f"number {number}" + (f" of '{class_name}'" if class_name else "")
         if isinstance(image, str | PathLike):
             path = user_path(image)
-            if not (files := images_below(path) if path.is_dir() else [path]):
+            if not (files := files_below(path) if path.is_dir() else [path]):
                 raise UsageError(f"There is no image in {path}.")
             pictures += [Picture(class_name, file, str(file)) for file in files]
         elif isinstance(image, Tensor):
@@ -57,6 +52,18 @@ def pictures_of(images: Images, class_name: str = "") -> list[Picture]:
         else:
             raise UsageError(f"The image {origin} is a {type(image).__name__}, not a path, a PIL image or a tensor.")
     return pictures
+
+
+def listed(given: Iterable[Any]) -> list[Any]:
+    """An iterator over pages or video frames may hand out one object again and again, with new pixels."""
+    return list(given if isinstance(given, Sequence | Tensor | np.ndarray) else map(_as_it_is_now, given))
+
+
+def _as_it_is_now(given: object) -> object:
+    if isinstance(given, Image.Image):
+        with suppress(Exception):  # decoding names the fault
+            return given.copy()
+    return given.clone() if isinstance(given, Tensor) else given.copy() if isinstance(given, np.ndarray) else given
 
 
 def by_name(support: Mapping[Any, Any]) -> dict[str, Any]:

@@ -1,11 +1,14 @@
-"""A user's own image files: all below a folder, or a folder a class."""
+"""A user's own image or text files: all below a folder, or a folder a class."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from fewshot.config.options import MOST_FOLDER_LEVELS
-from fewshot.data.folders import is_image, is_visible
+from fewshot.data.decode import IMAGE_SUFFIXES
+from fewshot.data.folders import is_visible
 from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
 
@@ -14,6 +17,18 @@ SPLIT_NAMES = {
     **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+
+
+class Kind(NamedTuple):
+    noun: str
+    suffixes: Collection[str]
+
+    def has(self, path: Path) -> bool:
+        return path.suffix.lower() in self.suffixes
+
+
+IMAGES, TEXTS = Kind("image", IMAGE_SUFFIXES), Kind("text", (".txt",))
+_FILES_LOOKED_AT = 1000
 
 
 def class_name(text: str) -> str:
@@ -29,8 +44,26 @@ def entries(folder: Path) -> list[Path]:
     return [path for path in paths if is_visible(PurePath(path.name))]
 
 
-def images_below(folder: Path) -> list[Path]:
-    return _images_among(list(_files_below(folder, ())))
+def files_below(folder: Path, kind: Kind = IMAGES) -> list[Path]:
+    return _of_kind(list(_files_below(folder, ())), kind)
+
+
+def kind_below(folder: Path) -> Kind:
+    """Labelling tools leave a text file beside each image."""
+    files = list(islice(_files_below(folder, ()), _FILES_LOOKED_AT))
+    return TEXTS if sum(map(TEXTS.has, files)) > 3 * sum(map(IMAGES.has, files)) else IMAGES
+
+
+def support_files(folder: Path, kind: Kind) -> list[tuple[str, Path]]:
+    """Each with its class. The classes are mixed, as they are in training: a few methods depend on the order."""
+    if not folder.is_dir():
+        raise UsageError(
+            f"The support must be a folder with a folder of {kind.noun}s for each class, and {folder} is none."
+        )
+    if splits := list(split_folders(folder)):
+        raise UsageError(f"{folder} holds splits, not classes. Name one of them as the support, such as {splits[0]}.")
+    files = sorted((path.name, name, path) for name, own in files_by_folder(folder, kind=kind).items() for path in own)
+    return [(name, path) for _, name, path in files]
 
 
 def split_folders(root: Path) -> dict[Path, str | None]:
@@ -47,16 +80,16 @@ def split_folders(root: Path) -> dict[Path, str | None]:
     return {path: SPLIT_NAMES[path.name.lower()] for path in splits}
 
 
-def images_by_folder(root: Path, depth: int = 1) -> dict[str, list[Path]]:
-    """The folders `depth` levels below `root` are the classes, each with every image below it."""
+def files_by_folder(root: Path, depth: int = 1, kind: Kind = IMAGES) -> dict[str, list[Path]]:
+    """The folders `depth` levels below `root` are the classes, each with every file of the kind below it."""
     folders = [root]
     for _ in range(min(depth, MOST_FOLDER_LEVELS)):
         inside = [path for folder in folders for path in entries(folder)]
         if broken := [str(path) for path in inside if not path.exists()]:
             raise UsageError(f"These links lead nowhere: {first_few(broken)}. Mend or remove them.")
         folders = [path for path in inside if path.is_dir()]
-        if loose := [str(path) for path in inside if is_image(PurePath(path.name)) and not path.is_dir()]:
-            problem = f"These images are in no class's folder: {first_few(loose, 3)}."
+        if loose := [str(path) for path in inside if kind.has(path) and not path.is_dir()]:
+            problem = f"These {kind.noun}s are in no class's folder: {first_few(loose, 3)}."
             if not folders:
                 raise UsageError(f"{problem} {root} must hold a folder for each class, such as cat/ and dog/.")
             log.info("%s They are passed over.", problem)
@@ -66,10 +99,10 @@ def images_by_folder(root: Path, depth: int = 1) -> dict[str, list[Path]]:
         for path in _files_below(folder, (root.resolve(),))
     }
     classes: dict[str, list[Path]] = {}
-    for path in _images_among(list(class_of)):
+    for path in _of_kind(list(class_of), kind):
         classes.setdefault(class_of[path], []).append(path)
     if empty := [str(path) for path in folders if class_name(path.relative_to(root).as_posix()) not in classes]:
-        log.info("These folders hold no image, and are no classes: %s", first_few(empty))
+        log.info("These folders hold no %s, and are no classes: %s", kind.noun, first_few(empty))
     return classes
 
 
@@ -84,8 +117,7 @@ def _files_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         yield from _files_below(path, (*above, real)) if path.is_dir() else [path]
 
 
-def _images_among(files: list[Path]) -> list[Path]:
-    images = [path for path in files if is_image(PurePath(path.name))]
-    if others := sorted(set(files) - set(images)):
-        log.info("Passing over files that are not images by their names: %s", first_few(list(map(str, others)), 3))
-    return images
+def _of_kind(files: list[Path], kind: Kind) -> list[Path]:
+    if others := sorted(str(path) for path in files if not kind.has(path)):
+        log.info("Passing over files that are not %ss by their names: %s", kind.noun, first_few(others, 3))
+    return list(filter(kind.has, files))

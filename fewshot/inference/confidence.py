@@ -2,6 +2,7 @@
 
 All are fitted on the scores of held-out support examples. A small support set can vouch for little, so n of them
 leave a `doubt` of 1 / (n + 2), as in Laplace's rule of succession: the weight of a guess among all classes.
+SciPy is imported late, as a saved classifier fits nothing.
 """
 
 import math
@@ -10,17 +11,22 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.optimize import minimize, minimize_scalar
-from scipy.special import expit
 from torch import Tensor
 
 _LOG_SCALES = math.log(1e-2), math.log(1e3)  # of logits whose spread is 1
+# Chosen on training sentences and validation images.
+_SCALE_AT_ONE_SHOT, _DOUBT_AT_ONE_SHOT = 12.0, 0.1
+_WEIGHT_OF_DECISIVENESS = 4
 
 
 class Confidence(ABC):
     @abstractmethod
     def __call__(self, logits: Tensor) -> Tensor:
         """[inputs, classes] probabilities, in the order of the logits."""
+
+    def of_passages(self, logits: Tensor) -> Tensor:
+        """[passages, classes] -> [classes], for one long input. A class applies if it does to any passage."""
+        return self(logits).amax(0)
 
     def answer(self, probabilities: list[float]) -> tuple[int, float]:
         """Of an input's falling probabilities: how many classes it is given, and the chance that this is right."""
@@ -37,9 +43,23 @@ class Softmax(Confidence):
     def __call__(self, logits: Tensor) -> Tensor:
         return (1 - self.doubt) * (self.scale * logits).softmax(-1) + self.doubt / logits.shape[-1]
 
+    def of_passages(self, logits: Tensor) -> Tensor:
+        """A geometric mean, in which a greeting, which speaks for no class, counts little."""
+        logs = self(logits).clamp_min(1e-30).log()
+        weights = (logs.amax(1) - logs.mean(1)) ** _WEIGHT_OF_DECISIVENESS + 1e-30
+        return (weights @ logs / weights.sum()).softmax(0)
+
+    @staticmethod
+    def at_one_shot(logits: Tensor, truth: Tensor) -> "Softmax":
+        """Nothing can be held out. The unit is then how far an example scores above the other classes on its own."""
+        lead = float(logits[truth].mean() - logits[~truth].mean())
+        return Softmax(_SCALE_AT_ONE_SHOT / lead, _DOUBT_AT_ONE_SHOT) if lead > 0 else Softmax(doubt=1.0)
+
     @staticmethod
     def fitted(logits: Tensor, truth: Tensor, doubt: float) -> "Softmax":
         """The doubt is part of the targets too. Without a mistake, the best scale would else be infinite."""
+        from scipy.optimize import minimize_scalar
+
         spread = float(logits.std(-1).mean()) or 1.0
         targets = (1 - doubt) * truth + doubt / logits.shape[-1]
 
@@ -95,6 +115,9 @@ def rejection_threshold(best_scores: Tensor, share: float) -> float:
 
 def fit_sigmoid(scores: np.ndarray, is_positive: np.ndarray, even_odds: bool = False) -> tuple[list[float], float]:
     """The weights of [examples, scores], none negative, and the bias, with the soft targets of Platt 1999."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
     positives, negatives = int(is_positive.sum()), int((~is_positive).sum())
     targets = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     weights = np.where(is_positive, negatives, positives) if even_odds else np.ones(len(scores))

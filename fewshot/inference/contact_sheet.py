@@ -4,23 +4,25 @@ import heapq
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from PIL import Image
+from PIL import Image, ImageOps
 
-from fewshot.data.decode import Pixels, decode_all
-from fewshot.data.preprocessing import PixelFormat
+from fewshot.data.decode import in_colour
 from fewshot.data.source import Picture
+from fewshot.errors import UsageError
 from fewshot.inference.classifier import Classifier, Prediction
 from fewshot.pages import render
 
 NONE_OF_THESE = "(none of these)"
 _MOST_SUPPORTS, _MOST_QUERIES = 8, 48
-_THUMBNAIL = PixelFormat(112, 3, keep_aspect=True)
+_SIZE = 112
 
 
 class _Thumbnail(NamedTuple):
-    origin: str
+    name: str  # of the file, without its folders: the page may be passed on
     jpeg: bytes
     confidence: str
 
@@ -44,7 +46,7 @@ class ContactSheet:
 
     def page(self) -> str:
         names = [*self._support, *[""] * bool(self._counts[""])]
-        return render("contact_sheet.html", size=_THUMBNAIL.size, classes=map(self._shown, names))
+        return render("contact_sheet.html", size=_SIZE, classes=map(self._shown, names))
 
     def _shown(self, name: str) -> dict[str, object]:
         support, kept = self._support.get(name, []), sorted(self._kept[name], reverse=True)
@@ -60,8 +62,8 @@ class ContactSheet:
 
 
 def _thumbnails(captioned: Sequence[tuple[Picture, str]]) -> Iterator[_Thumbnail]:
-    decoded = decode_all([picture for picture, _ in captioned], _THUMBNAIL)
-    for (picture, pixels), (_, confidence) in zip(decoded, captioned, strict=True):
-        if isinstance(pixels, Pixels):
-            Image.frombytes("RGB", (_THUMBNAIL.size,) * 2, pixels.values).save(jpeg := io.BytesIO(), "JPEG")
-            yield _Thumbnail(picture.origin, jpeg.getvalue(), confidence)
+    for picture, confidence in captioned:
+        with suppress(UsageError):
+            whole = ImageOps.pad(Image.fromarray(in_colour(picture)), (_SIZE, _SIZE), color="white")
+            whole.save(jpeg := io.BytesIO(), "JPEG")
+            yield _Thumbnail(PurePath(picture.origin).name, jpeg.getvalue(), confidence)

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from fewshot.data.batching import chunked
 from fewshot.data.decode import require_readable
@@ -59,11 +60,25 @@ class Encoder:
         return torch.cat([self(part[self.batching.filled(np.arange(len(part)), size)])[: len(part)] for part in parts])
 
     def of_decoded(self, decoded: Sequence[Any]) -> Tensor:
-        batches = (
-            self.reader.inputs(decoded[at.start : at.stop]) for at in chunked(range(len(decoded)), _EXAMPLES_AT_ONCE)
+        """A row for each. That of an input in several parts is their mean, at their length."""
+        parts = [self.reader.parts(each) if self.gives_features else [each] for each in decoded]
+        rows = self.of_parts([part for own in parts for part in own])
+        if len(rows) == len(decoded):
+            return rows
+        split = rows.split([len(own) for own in parts])
+        return torch.stack(
+            [F.normalize(own.sum(0), dim=0) * own.norm(dim=1).mean() if own[1:].numel() else own[0] for own in split]
         )
-        store = self._store
-        return torch.cat([_kept(store, self.in_batches, each) if store else self.in_batches(each) for each in batches])
+
+    def of_parts(self, parts: Sequence[Any]) -> Tensor:
+        self.reader.tell_of_losses(parts)
+        rows, store = [], self._store
+        with Progress("embed", self.model.modality.noun, len(parts)) as progress:
+            for batch in chunked(range(len(parts)), _EXAMPLES_AT_ONCE):
+                inputs = self.reader.inputs(parts[batch.start : batch.stop])
+                rows.append(_kept(store, self.in_batches, inputs) if store else self.in_batches(inputs))
+                progress.reach(batch.stop)
+        return torch.cat(rows)
 
     def features(self, examples: Sequence[Example]) -> Tensor:
         """All must be readable."""
@@ -74,7 +89,6 @@ class Encoder:
             )
         if not examples:
             raise UsageError("There is no input.")
-        self.reader.tell_of_losses(examples, "inputs")
         parts = []
         with Progress("embed", self.model.modality.noun, len(examples)) as progress:
             for batch in chunked(range(len(examples)), _EXAMPLES_AT_ONCE):

@@ -15,11 +15,12 @@ from torch import Tensor, nn
 
 from fewshot.errors import UsageError, is_out_of_memory
 from fewshot.inference.classifier import Classifier
+from fewshot.inference.privacy import without_examples, without_folders
 from fewshot.modalities.reader import Interface
 from fewshot.runs.atomic import writing
 from fewshot.runs.overwriting import publishing, require_replaceable
 
-FORMAT = 1
+FORMAT = 2
 _MOST_BYTES_IN_A_GRAPH = 2**31 - 2**27  # protobuf holds 2 GiB, the operations included
 _OUTPUTS = ["probabilities", "known"]
 
@@ -44,21 +45,27 @@ def export_classifier(classifier: Classifier, out: Path, overwrite: bool) -> lis
         )
     if is_onnx and not find_spec("onnxscript"):
         raise UsageError("Writing ONNX needs the extra 'export': pip install '.[export]'")
+    classifier = without_examples(classifier)
     interface = classifier.encoder.reader.interface()
     beside = {out.with_suffix(f".{end}"): text for end, text in interface.files.items()}
     beside[out.with_suffix(".json")] = _description(classifier, interface)
     for path in beside:
         require_replaceable(path, overwrite)
 
-    tensors, axes = tuple(interface.example.values()), dict(enumerate(interface.free_axes))
-    free = (tuple(dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for _ in tensors),)
+    tensors, axes = tuple(interface.example.values()), [dict(enumerate(own)) for own in interface.free_axes.values()]
+    free = (tuple(dict.fromkeys(own, torch.export.Dim.DYNAMIC) for own in axes),)
     with _explaining_failure(name), torch.no_grad():
         graph = _Graph(classifier, interface)
         graph(*tensors)  # whatever is fitted must be so before it is traced
         program = torch.export.export(graph, tensors, dynamic_shapes=free, strict=False)
+        for node in program.graph.nodes:  # the exporters would store where each line of our code lies on this machine
+            node.meta.pop("stack_trace", None)
         names = {"input_names": list(interface.example), "output_names": _OUTPUTS}
-        named_axes = (tuple(axes for _ in tensors),)
-        onnx = torch.onnx.export(program, tensors, dynamo=True, dynamic_shapes=named_axes, **names) if is_onnx else None  # type: ignore[arg-type]
+        onnx = (
+            torch.onnx.export(program, tensors, dynamo=True, dynamic_shapes=(tuple(axes),), **names)
+            if is_onnx
+            else None
+        )  # type: ignore[arg-type]
     with writing(out), TemporaryDirectory(dir=out.parent, prefix=".") as folder:
         if onnx:  # the weights of a large graph lie in a second file, which the first one names
             size = sum(
@@ -83,12 +90,11 @@ def export_classifier(classifier: Classifier, out: Path, overwrite: bool) -> lis
 
 
 def _description(classifier: Classifier, interface: Interface) -> str:
-    free = interface.free_axes
     inputs = {
         name: {"dtype": str(tensor.dtype).removeprefix("torch."), "shape": [*free, *tensor.shape[len(free) :]]}
-        for name, tensor in interface.example.items()
+        for (name, tensor), free in zip(interface.example.items(), interface.free_axes.values(), strict=True)
     }
-    content = {"format": FORMAT, "inputs": inputs, "outputs": _OUTPUTS, **interface.description}
+    content = {"format": FORMAT, "inputs": inputs, "outputs": _OUTPUTS, **without_folders(interface.description)}
     content |= {"several_labels": bool(classifier.options.separator), "classes": classifier.classes}
     return json.dumps(content, indent=2) + "\n"
 

@@ -1,15 +1,19 @@
 """Cross-validation on the support set: which examples are held out together, and how they were then scored."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import geometric_mean
 
 import torch
 from torch import Tensor
 
 from fewshot.inference.support import SupportSet
+from fewshot.stats import wilson_interval
 
 MOST_FITS = 200
 FOLDS = 20  # of a support set that is too large to leave out one example at a time
+_POWERS = 1.0, 0.5, 1.5  # of the estimate and the two ends. Chosen on training sentences and validation images
 Folds = list[list[int]]
 
 
@@ -29,10 +33,32 @@ class HeldOut:
 
 
 def truth_of(support: SupportSet, places: Sequence[int], several_labels: bool) -> Tensor:
-    examples = [support.examples[place] for place in places]
-    names = [support.names_by_digest[each.digest] if several_labels else [each.class_name] for each in examples]
-    rows = [[name in own for name in support.classes] for own in names]
-    return torch.tensor(rows, dtype=torch.bool).view(len(places), len(support.classes))
+    truth = torch.zeros(len(places), len(support.classes), dtype=torch.bool)
+    label_of = {name: label for label, name in enumerate(support.classes)}
+    for row, example in enumerate(support.examples[place] for place in places):
+        names = support.names_by_digest[example.digest] if several_labels else [example.class_name]
+        truth[row, [label_of[name] for name in names]] = True
+    return truth
+
+
+def expected_accuracy(scored: HeldOut, support: SupportSet, name_weight: float) -> tuple[float, float, float]:
+    """With the ends of its 95% interval, for new inputs.
+
+    They meet a class with all its examples, and a held-out one met it with one fewer, which matters at few shots.
+    Along a learning curve, the odds of being right beyond chance grow as a power of the shots.
+    """
+    right, chance, shots = int(scored.right.sum()), 1 / len(support.classes), Counter(support.labels)
+    growth = geometric_mean(1 + 1 / (shots[support.labels[place]] - 1 + name_weight) for place in scored.places)
+
+    def grown(accuracy: float, power: float) -> float:
+        skill = max(0.0, accuracy - chance) / (1 - chance)
+        return (
+            max(accuracy, chance + (1 - chance) * (1 - (1 - skill) / (1 - skill + skill * growth**power)))
+            if skill
+            else accuracy
+        )
+
+    return tuple(map(grown, (right / len(scored), *wilson_interval(right, len(scored))), _POWERS))  # type: ignore[return-value]
 
 
 def spare_examples(support: SupportSet, several_labels: bool) -> Folds:

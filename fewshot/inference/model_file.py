@@ -18,12 +18,14 @@ from fewshot.config.overrides import key_of, value_of
 from fewshot.data.base import WITHOUT_DATA
 from fewshot.engine.devices import pick_device
 from fewshot.errors import UsageError, is_out_of_memory
+from fewshot.inference.class_names import NameEvidence
 from fewshot.inference.classifier import Classifier
 from fewshot.inference.confidence import KINDS
 from fewshot.inference.encoder import Encoder
 from fewshot.inference.held_out import HeldOut
 from fewshot.inference.loading import dataset_of
 from fewshot.inference.options import Options
+from fewshot.inference.privacy import without_examples, without_folders
 from fewshot.inference.support import Known, SupportSet
 from fewshot.library.objects import Objects
 from fewshot.model import EarlierRun, Model, build_model, load_backbone
@@ -32,28 +34,30 @@ from fewshot.runs.data_record import DataRecord, Seen
 from fewshot.runs.layout import FORMAT, require_known_format
 from fewshot.runs.overwriting import publishing
 from fewshot.runs.stored_config import require_known_targets
-from fewshot.runs.upgrades import upgraded_settings
+from fewshot.runs.upgrades import upgraded_classifier
 
 _KIND = "classifier"
 _WHERE = ("device", "precision")
+_FIXED = {"separator", "class_names"}
 
 
 def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> None:
+    is_scored = classifier.options.calibrate or classifier.options.reject  # a slow method is not held out for nothing
+    held_out, classifier = vars(classifier.held_out) if is_scored else None, without_examples(classifier)
     model, backbone = classifier.encoder.model, classifier.method.backbone
     of_training = model.earlier.record if model.checkpoint and model.earlier else None
     record = DataRecord(
         **model.modality.record_fields,
         **(of_training.setup_fields if of_training else WITHOUT_DATA),
         vector_space=of_training.vector_space if of_training else None,
-        pretrained=backbone.pretrained,
+        pretrained=without_folders(backbone.pretrained),
         revision=backbone.revision,
         train=Seen(),
     )
-    is_scored = classifier.options.calibrate or classifier.options.reject  # a slow method is not held out for nothing
     content = {
         "format": FORMAT,
         "kind": _KIND,
-        "settings": plain_values(model.settings)
+        "settings": without_folders(plain_values(model.settings))
         | {"device": "auto", "data_dir": ".", "cache_dir": ".", "run_dir": None},
         "data": {key: value for key, value in asdict(record).items() if key != "train"},
         "backbone_files": dict(backbone.built_from),
@@ -64,9 +68,11 @@ def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> Non
         "class_vectors": classifier.class_vectors,
         "examples": [tuple(example) for example in classifier.support.examples],
         "support": classifier.support.encoded,
+        "support_is_blank": classifier.support.is_blank,
+        "names": classifier.names and vars(classifier.names),
         "corrections": dict(classifier.corrections),
         "solutions": classifier.solutions,
-        "held_out": vars(classifier.held_out) if is_scored else None,
+        "held_out": held_out,
         "confidence": {"kind": type(classifier.confidence).__name__, **vars(classifier.confidence)},
         "threshold": None if math.isinf(classifier.threshold) else classifier.threshold,
     }
@@ -78,7 +84,7 @@ def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> Non
 def read_classifier(
     path: Path, overrides: Sequence[str], options: Options, catalog: Catalog, objects: Objects
 ) -> Classifier:
-    if fixed := [*(key for key in map(key_of, overrides) if key not in _WHERE), *options.values.keys() & {"separator"}]:
+    if fixed := [*(key for key in map(key_of, overrides) if key not in _WHERE), *options.values.keys() & _FIXED]:
         raise UsageError(f"'{fixed[0]}' is fixed by {path}. To change it, fit anew.")
     if not path.is_file():
         hint = " A run's folder is named by run=." if path.is_dir() else ""
@@ -88,6 +94,7 @@ def read_classifier(
         raise UsageError(f"{path} holds no classifier. model= names what `fewshot fit` wrote, and run= a run's folder.")
     require_known_format(content, path)
     try:
+        content = upgraded_classifier(content)
         where = {key: value for key in _WHERE if (value := value_of(key, overrides))}
         classifier = _classifier(content, _model(content, where, path, catalog, objects), options)
     except (KeyError, TypeError, ValueError, AttributeError, IndexError, RuntimeError) as error:
@@ -102,7 +109,7 @@ def read_classifier(
 
 def _model(content: dict[str, Any], where: dict[str, str], path: Path, catalog: Catalog, objects: Objects) -> Model:
     require_within_limits(content["settings"])
-    settings = settings_from(upgraded_settings(content["settings"], content["format"]) | where)
+    settings = settings_from(content["settings"] | where)
     require_known_targets(settings, catalog, path)
     settings = objects.given_again(Job(settings, frozenset())).settings
     record = DataRecord(**checked_options(DataRecord, content["data"] | {"train": {}}))
@@ -120,12 +127,15 @@ def _model(content: dict[str, Any], where: dict[str, str], path: Path, catalog: 
 def _classifier(content: dict[str, Any], model: Model, options: Options) -> Classifier:
     encoder = Encoder(model, model.modality.reader(model.device).with_rule(content["reader"]))
     encoded, vectors, solutions = _on(model.device, tuple(map(content.get, ("support", "class_vectors", "solutions"))))
-    support = SupportSet([Known(*example) for example in content["examples"]], encoded)
+    support = SupportSet(
+        [Known(*example) for example in content["examples"]], encoded, is_blank=content["support_is_blank"]
+    )
     classifier = Classifier(encoder, support, Options(content["options"]) | options, content["classes"], vectors)
     confidence = dict(content["confidence"])
     classifier.confidence, classifier.solutions = KINDS[confidence.pop("kind")](**confidence), solutions
     classifier.threshold = -math.inf if content["threshold"] is None else content["threshold"]
-    classifier.corrections = dict(content.get("corrections", {}))
+    classifier.corrections = dict(content["corrections"])
+    classifier.names = content["names"] and NameEvidence(**_on(model.device, content["names"]))
     if content["held_out"]:
         classifier.held_out = HeldOut(**content["held_out"])
     return classifier

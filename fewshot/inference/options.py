@@ -9,9 +9,11 @@ from fewshot.errors import UsageError
 from fewshot.modalities.base import Modality
 from fewshot.modalities.reader import ColumnNames, Reader
 
-_COLUMNS = [each.name for each in fields(ColumnNames) if each.name != "group"]
+_COLUMNS = [each.name for each in fields(ColumnNames) if each.name not in ("group", "encoding")]
 COLUMN_KEYS = tuple(f"{group}.{name}" for group in ("dataset", "query") for name in _COLUMNS)
-KEYS = ("calibrate", "reject", "separator", *COLUMN_KEYS)
+OF_A_SUPPORT_SET = ("calibrate", "reject", "separator", "class_names", "balanced", "keep_examples")
+KEYS = (*OF_A_SUPPORT_SET, "encoding", *COLUMN_KEYS)
+_NO_SEPARATOR = "none"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Options:
     values: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        for key in ("class_names", "balanced", "keep_examples"):
+            self._flag(key, True)
         if not self.calibrate and self.separator:
             raise UsageError("Which of several labels apply is decided by calibration. Leave calibrate=false out.")
         if not 0 <= self.reject < 1:
@@ -38,7 +42,19 @@ class Options:
 
     @property
     def calibrate(self) -> bool:
-        return flag_of("calibrate", [f"calibrate={self.values.get('calibrate', 'true')}"])
+        return self._flag("calibrate", True)
+
+    @property
+    def class_names(self) -> bool:
+        return self._flag("class_names", True)
+
+    @property
+    def balanced(self) -> bool:
+        return self._flag("balanced", False)
+
+    @property
+    def keep_examples(self) -> bool:
+        return self._flag("keep_examples", False)
 
     @property
     def reject(self) -> float:
@@ -49,25 +65,39 @@ class Options:
 
     @property
     def separator(self) -> str:
-        return self.values.get("separator", "")
+        return self.separator_if_known or ""
+
+    @property
+    def separator_if_known(self) -> str | None:
+        return "" if (typed := self.values.get("separator")) == _NO_SEPARATOR else typed
+
+    def with_separator(self, found: str) -> "Options":
+        return self | Options({"separator": found}) if found else self
+
+    @property
+    def encoding(self) -> str | None:
+        return self.values.get("encoding")
 
     @property
     def support_columns(self) -> ColumnNames:
-        return ColumnNames(**self._of("dataset"))
+        return ColumnNames(**self._of("dataset"), encoding=self.encoding)
 
     @property
     def query_columns(self) -> ColumnNames:
-        return ColumnNames(**self._of("dataset") | self._of("query"), group="query")
+        return ColumnNames(**self._of("dataset") | self._of("query"), group="query", encoding=self.encoding)
 
     @property
     def portable(self) -> dict[str, str]:
-        return {key: value for key, value in self.values.items() if not key.endswith("image_dir")}
+        return {key: value for key, value in self.values.items() if not key.endswith(("image_dir", "encoding"))}
 
     def require_read_by(self, reader: Reader, modality: Modality) -> None:
         if idle := [
             key for key in self.values if key in COLUMN_KEYS and key.partition(".")[2] not in reader.column_keys
         ]:
             raise UsageError(f"'{idle[0]}' has no effect here: the backbone reads {modality.name}. Leave it out.")
+
+    def _flag(self, key: str, default: bool) -> bool:
+        return flag_of(key, [f"{key}={self.values.get(key, default)}"])
 
     def _of(self, group: str) -> dict[str, str]:
         return {name: self.values[key] for name in _COLUMNS if (key := f"{group}.{name}") in self.values}

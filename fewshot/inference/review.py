@@ -9,9 +9,8 @@ from torch.nn import functional as F
 
 from fewshot.errors import UsageError, first_few
 from fewshot.inference.classifier import Classifier, Prediction
-from fewshot.inference.held_out import FOLDS, MOST_FITS
+from fewshot.inference.held_out import FOLDS, MOST_FITS, expected_accuracy
 from fewshot.modalities.reader import Example
-from fewshot.stats import wilson_interval
 
 _UNLIKELY = 0.5  # a label's probability, as a multiple of chance
 _POOL = 10  # uncertain queries to choose from, for each that is wanted
@@ -37,6 +36,8 @@ def summary(classifier: Classifier, candidates: Sequence[Classifier] = ()) -> It
         tried = ", ".join(f"{_name(each, candidates)} {each.held_out.right.float().mean():.1%}" for each in candidates)
         reason = f"the simplest among the best when held out: {tried}" if scored else "the simplest"
         yield f"Chosen: {classifier.method_name} on {_backbone(classifier)}, {reason}."
+    if classifier.names:
+        yield f"The classes' names agree with their examples, and each counts as {classifier.names.weight:.2g} more."
     yield from cautions(classifier)
     if suspects := probably_mislabelled(classifier):
         yield "Probably mislabelled:"
@@ -47,7 +48,7 @@ def cautions(classifier: Classifier) -> Iterator[str]:
     options = classifier.options
     if options.calibrate and classifier.support.classes[1:]:
         if not (scored := classifier.held_out):
-            yield "The support is too small to calibrate on, so every confidence is kept low."
+            yield "The support is too small to calibrate on, so the confidence is a rough estimate."
         elif scored.right.all():
             most = 1 - (1 - 1 / len(classifier.classes)) / (len(scored) + 2)
             yield f"With no mistake to calibrate on, the confidence is an estimate, and is kept below {most:.3f}."
@@ -129,9 +130,10 @@ def _accuracy(classifier: Classifier, size: str) -> Iterator[str]:
         f"{examples[place].origin} as {classifier.classes[label]}" for place, label, was in answers if not was
     ]:
         yield f"Mistaken when held out: {first_few(wrong)}"
-    low, high = wilson_interval(right, total)
-    interval = f"{low:.1%} to {high:.1%}"
-    yield f"Expected accuracy on inputs like these: {right / total:.1%}, with a 95% interval of {interval}."
+    expected, low, high = expected_accuracy(
+        scored, classifier.support, classifier.names.weight if classifier.names else 0
+    )
+    yield f"Expected accuracy on inputs like these: {expected:.1%}, with a 95% interval of {low:.1%} to {high:.1%}."
 
 
 def _name(classifier: Classifier, among: Sequence[Classifier]) -> str:

@@ -8,7 +8,7 @@ from fewshot.modalities.images import Images
 from fewshot.modalities.reader import ColumnNames
 from fewshot.modalities.text import Text
 
-_BY_NAME: dict[str, type[Modality]] = {"images": Images, "text": Text, "arrays": Arrays}
+_BY_NAME: dict[str, type[Modality]] = {"arrays": Arrays, "images": Images, "text": Text}
 
 
 def modality_of(part: Dataset | type[Backbone]) -> type[Modality]:

@@ -49,6 +49,11 @@ class Modality(ABC):
         return []
 
     @staticmethod
+    def by_names_alone() -> list[str]:
+        """The overrides for a classifier without examples. None are needed where a name can stand as an example."""
+        return []
+
+    @staticmethod
     def is_described_in(record: DataRecord) -> bool:
         return True
 

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +24,7 @@ from fewshot.data.decode import IMAGE_SUFFIXES, Pixels, decode_all
 from fewshot.data.given import pictures_of, support_pictures
 from fewshot.data.inputs import InputMaker, from_pixels
 from fewshot.data.loader import ImageLoader, Loader
+from fewshot.data.own_files import IMAGES, kind_below
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.source import Picture
 from fewshot.data.table.base import Table
@@ -73,11 +74,9 @@ class Images(Modality):
             paths = [row.cells[0].lower() for row in given.columns([column])] if column and not is_text else []
             return 2 * sum(path.endswith(tuple(IMAGE_SUFFIXES)) for path in paths) > sum(map(bool, paths))
         if isinstance(given, str | os.PathLike):
-            path = os.path.expanduser(given)  # noqa: PTH111 (any text may come)
-            is_named_as_image = path.lower().endswith(tuple(IMAGE_SUFFIXES)) and (
-                " " not in path or os.path.lexists(path)
-            )
-            return is_named_as_image or os.path.isdir(path)  # noqa: PTH112
+            if os.path.isdir(path := os.path.expanduser(given)):  # noqa: PTH111, PTH112 (any text may come)
+                return kind_below(Path(path)) is IMAGES
+            return path.lower().endswith(tuple(IMAGE_SUFFIXES)) and (" " not in path or os.path.lexists(path))
         if isinstance(given, Iterable) and not getattr(given, "ndim", 0) > 1:
             return all(Images.holds(each, names) for each in (given.values() if isinstance(given, Mapping) else given))
         return True
@@ -99,6 +98,10 @@ class Images(Modality):
         if not (found := "timm" if "architecture" in config else _BACKBONES.get(kind)):
             raise UsageError(f"backbone.name={name} is a {kind}. It must be timm's, or one of {', '.join(_BACKBONES)}.")
         return [f"backbone={found}"]
+
+    @staticmethod
+    def by_names_alone() -> list[str]:
+        return ["method=class_names", "backbone=image_text", "class_vectors.prompt=a photo of a {}."]
 
     @staticmethod
     def is_described_in(record: DataRecord) -> bool:
@@ -179,6 +182,11 @@ class Images(Modality):
     def viewer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
         return InputMaker(self.preprocessing, device).viewable
 
+    def prepare_for_prediction(self, overridden: frozenset[str]) -> None:
+        """A benchmark's subject is in the middle. In a user's photo it may be anywhere, so nothing is cropped."""
+        if overridden.isdisjoint({"preprocessing.crop", "preprocessing.keep_aspect"}):
+            self.preprocessing = replace(self.preprocessing, crop=1.0, keep_aspect=False)
+
     def notes_for_prediction(self, overridden: frozenset[str]) -> list[str]:
         held, size = self.preprocessing.held_size, self.preprocessing.size
         if not held or "dataset.image_size" in overridden:
@@ -238,7 +246,7 @@ class ImageReader(Reader):
         image = asdict(self._format) | {"crop": self._format.size / self._format.size_before_crop}
         image |= {"bits": self._tones.bits or 16, "background": "grey" if self._tones.on_grey else "white"}
         pixels = torch.zeros(3, *shape, dtype=torch.uint8)
-        return Interface({"pixels": pixels}, ("batch",), self._from_pixels, {"image": image})
+        return Interface({"pixels": pixels}, {"pixels": ("batch",)}, self._from_pixels, {"image": image})
 
     def _from_pixels(self, pixels: Tensor) -> Tensor:
         return self._as_inputs(from_pixels(pixels))
@@ -249,12 +257,12 @@ class ImageReader(Reader):
     def _support(self, given: Any, names: ColumnNames) -> Sequence[Picture]:
         return support_pictures(given)
 
-    def _queries(self, given: Any) -> Sequence[Picture]:
+    def _queries(self, given: Any, names: ColumnNames) -> Sequence[Picture]:
         return pictures_of(given)
 
     def _input_columns(self, names: ColumnNames) -> tuple[list[str], list[str]]:
         return [names.path_column], []
 
-    def _example(self, cells: Sequence[str], label: str, place: str, folder: Path) -> Picture:
+    def _example(self, cells: Sequence[str], label: str, place: str, folder: Path, names: ColumnNames) -> Picture:
         path = folder / cells[0].replace("\\", "/")  # as Windows writes it
         return Picture(label, path, str(path)) if cells[0] else Picture(label, b"", f"of {place}")

@@ -17,9 +17,11 @@ from fewshot.data.base import IMAGENET_CLASS, Data, Dataset
 from fewshot.data.class_vectors import Vectors, attributes_of, first_word_vector, in_words, read_names, word_vectors_of
 from fewshot.data.lines import numbered_lines
 from fewshot.data.own_files import class_name
-from fewshot.data.table import TABLE_SUFFIXES, read_columns
+from fewshot.data.table import read_columns
+from fewshot.data.table.writing import TABLE_SUFFIXES
 from fewshot.errors import UsageError, first_few
 from fewshot.hashing import fingerprint
+from fewshot.logs import log
 from fewshot.modalities.text import USUAL_ENCODER, encode_texts
 from fewshot.model import Model
 
@@ -85,7 +87,17 @@ def vectors_for(names: Sequence[str], model: Model, dataset: Dataset) -> Tensor:
     if absent := [name for name in names if name not in found.by_class]:
         raise UsageError(f"These classes have no vector in {found.origin}: {first_few(absent)}.")
     require_space_of_training(model, found.space)
-    return torch.from_numpy(np.stack([found.by_class[name] for name in names]))[None].to(model.device)
+    vectors = torch.from_numpy(np.stack([found.by_class[name] for name in names]))[None].to(model.device)
+    asked, has_examples = model.settings.class_vectors, model.method.traits.classes_from == "support and vectors"
+    if (
+        has_examples
+        and asked.encoder
+        and not asked.names
+        and not any(re.search(r"[^\W\d_]{2}", name) for name in names)
+    ):
+        log.info("The classes' names are codes, so only the examples tell them apart.")
+        return vectors.mean(1, keepdim=True).expand_as(vectors).clone()
+    return vectors
 
 
 def require_space_of_training(model: Model, space: str | None) -> None:

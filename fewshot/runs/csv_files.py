@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewshot.data.table import read_columns
-from fewshot.data.table.writing import WORKBOOK_SUFFIX, write_rows
+from fewshot.data.table.writing import write_rows
 from fewshot.errors import UsageError
 from fewshot.runs.layout import EPISODES, FEATURES, FIT
 from fewshot.runs.overwriting import publishing
@@ -25,11 +25,9 @@ class Point(NamedTuple):
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]], overwrite: bool = False) -> None:
-    """Or a workbook, if the path names one."""
+    """Or another format, if the path names one."""
     with publishing(path, overwrite) as partial:
-        write_rows(
-            partial, chain([columns], rows), WORKBOOK_SUFFIX if path.suffix.lower() == WORKBOOK_SUFFIX else ".csv"
-        )
+        write_rows(partial, chain([columns], rows), path.suffix.lower())
 
 
 def read_points(folder: Path) -> list[Point]:

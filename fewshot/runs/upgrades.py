@@ -87,6 +87,18 @@ def upgraded_settings(settings: Values, version: int) -> Values:
     return settings | {"method": method, "backbone": {"weights": None} | backbone}
 
 
+def upgraded_classifier(content: Values) -> Values:
+    """One of format 1 goes on answering as it did: with its texts cut, without names, and on queries as they come."""
+    if content["format"] > 1:
+        return content
+    of_text = {"are_files": False, "reads_passages": False} if "max_tokens" in content["reader"] else {}
+    return {"corrections": {}, "names": None, "support_is_blank": False, **content} | {
+        "settings": upgraded_settings(content["settings"], 1),
+        "reader": content["reader"] | of_text,
+        "options": content["options"] | ({"class_names": "false", "balanced": "true"} if content["examples"] else {}),
+    }
+
+
 def upgraded_config(config: Values, folder: Path) -> Values:
     if config["format"] > 1:
         return config

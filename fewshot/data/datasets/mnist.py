@@ -18,7 +18,7 @@ from fewshot.data.datasets.cifar_fs import CifarFS
 from fewshot.data.decode import in_colour
 from fewshot.data.download import Download
 from fewshot.data.folders import near, reading
-from fewshot.data.own_files import images_below
+from fewshot.data.own_files import files_below
 from fewshot.data.randomness import key_for, uniform
 from fewshot.data.source import Picture, Source
 from fewshot.errors import UsageError
@@ -89,7 +89,7 @@ class DigitsOnPhotos(MNIST):
         digits = super().source(data_dir, cache_dir)
         if self.backgrounds is None:
             photos = CifarFS(download=self.download, mirror=self.mirror).source(data_dir, cache_dir)
-        elif self.backgrounds.is_dir() and (files := images_below(self.backgrounds)):
+        elif self.backgrounds.is_dir() and (files := files_below(self.backgrounds)):
             photos = Source("", files, lambda: (Picture("", path, str(path)) for path in files), count=len(files))
         else:
             raise UsageError(f"dataset.backgrounds must name a folder with images, not {self.backgrounds}.")

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -25,10 +27,10 @@ class _Header(NamedTuple):
 
 
 class Delimited(Table):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         super().__init__(str(path), path.parent)
         content = content_of(path)
-        self._path, self._lines = path, lines_of(path, content)
+        self._path, self._lines = path, lines_of(path, content, encoding)
         # Excel takes a file without a byte order mark for its own code page.
         self._encoding = "utf-8" if content.startswith("".join(self._lines).encode(errors="replace")) else "utf-8-sig"
 
@@ -36,14 +38,14 @@ class Delimited(Table):
         """With the file's separator, line ends and titles. The user's own cells stay as they are."""
         if suffix != self._path.suffix.lower():
             return super().write_copy(path, suffix, required, answers)
-        header, grid = self._header_of(required, ""), self.grid(required)
+        header, [grid] = self._header_of(required, ""), self.grids(required)
         own = {cell for row in grid.rows for cell in row.cells}
         safe = {line: [v if v in own else as_text(v) for v in values] for line, values in answers.by_line.items()}
         separator = header.separator.replace(_NO_SEPARATOR, "\t" if suffix == ".tsv" else ",")
         first = self._lines[header.line - 1]
         with path.open("w", encoding=self._encoding, errors="backslashreplace", newline="") as file:
             file.writelines(self._lines[: header.line - 1])
-            for cells in grid.filled(Answers(answers.label_column, answers.further_columns, safe)):
+            for cells in grid.filled(replace(answers, by_line=safe)):
                 # csv quotes only the line breaks that its own line end has.
                 csv.writer(line := io.StringIO(), delimiter=separator, lineterminator="\r\n").writerow(cells)
                 file.write(line.getvalue()[:-2] + (first[len(first.rstrip("\r\n")) :] or "\n"))
@@ -63,7 +65,7 @@ class Delimited(Table):
             title = candidates[0]
             return next((later for later in candidates[1:] if _is_header_below(title, later, lines)), title)
 
-    def _read(self, required: Sequence[str], hint: str) -> Grid:
+    def _read(self, required: Sequence[str], hint: str) -> list[Grid]:
         header = self._header_of(required, hint)
         above = self._lines[: header.line - 1]
         if any(line.strip(f" \r\n{_SEPARATORS}") for line in above):
@@ -77,7 +79,7 @@ class Delimited(Table):
                     f"{self}, line {line}: it has more cells than the header; "
                     f"put quotes around a cell that holds {header.separator!r}."
                 )
-        return Grid(titles, Row(header.line, header.names), rows)
+        return [Grid(titles, Row(header.line, header.names), rows)]
 
 
 @contextmanager
@@ -95,7 +97,10 @@ def _records(path: Path, lines: list[str], header: _Header) -> list[Row]:
     Spreadsheets quote the cells of a TSV file. Data sets such as GLUE do not, and there a quote is part of the text.
     """
     body, separator = lines[header.line :], header.separator
-    unquoted = [Row(number, line.rstrip("\r\n").split(separator)) for number, line in enumerate(body, header.line + 1)]
+    plain = (line.rstrip("\r\n") for line in body)
+    unquoted = [
+        Row(number, line.split(separator) if line else []) for number, line in enumerate(plain, header.line + 1)
+    ]
     is_whole = [len(row.cells) == len(header.names) for row in unquoted]
     may_be_unquoted = separator == "\t" or (separator == _NO_SEPARATOR and path.suffix.lower() == ".tsv")
     reader = csv.reader(body, delimiter=separator, strict=True, skipinitialspace=True)
@@ -104,7 +109,7 @@ def _records(path: Path, lines: list[str], header: _Header) -> list[Row]:
         for cells in reader:
             records.append(Row(header.line + start + 1, _with_spaces(cells, body[start : reader.line_num], separator)))
             if sum(is_whole[start : reader.line_num]) > 1:
-                swallowing.append(records[-1].line)
+                swallowing.append(unquoted[start : reader.line_num])
             start = reader.line_num
     except csv.Error as error:
         if may_be_unquoted:
@@ -113,15 +118,35 @@ def _records(path: Path, lines: list[str], header: _Header) -> list[Row]:
             f"{path}, line {header.line + start + 1}: {error}. "
             "A cell that begins with a quote must be put in quotes, with its own doubled."
         ) from error
-    if not swallowing:
-        return records
-    read_as = "rows, and the quotes as text" if separator == "\t" else "one cell"
-    if may_be_unquoted or separator != _NO_SEPARATOR:
-        log.warning(
-            "%s, line %d: a quote opens there and closes lines later. Those lines are read as %s.",
-            *(path, swallowing[0], read_as),
+    if swallowing and separator == "\t":
+        line = swallowing[0][0].line
+        log.warning("%s, line %d: a quote closes only lines later, so quotes are read as text.", path, line)
+        return unquoted
+    for rows in (rows for rows in swallowing if _are_rows_of_their_own(rows, records, body)):
+        raise UsageError(
+            f"{path}, line {rows[0].line}: a quote opens there and closes in line {rows[-1].line}, so these may be one "
+            "cell or several rows. For rows, remove the first quote. For one cell, save the table as .xlsx."
         )
-    return unquoted if separator == "\t" else records
+    return records
+
+
+def _are_rows_of_their_own(rows: list[Row], records: list[Row], body: list[str]) -> bool:
+    """Whether lines that a pair of quotes joins, as it may in any letter, are rather rows with a stray quote.
+
+    They are if their other cells look like those of their columns, or if the file's only quotes end in an inch mark.
+    """
+    quoted = next((place for place, cell in enumerate(rows[0].cells) if cell.lstrip().startswith('"')), 0)
+    if any(len(row.cells) != len(rows[0].cells) for row in rows):
+        return False
+    if not (others := [place for place in range(len(rows[0].cells)) if place != quoted]):
+        return bool(re.search(r'\d"$', rows[-1].cells[0])) and sum(line.count('"') for line in body) == 2
+    seen = {(place, _shape(cell)) for _, cells in records for place, cell in enumerate(cells)}
+    inside = [(place, _shape(row.cells[place])) for row in rows for place in others]
+    return seen.issuperset(inside) and any(shape for _, shape in inside[: len(others)])
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell.strip())
 
 
 def _with_spaces(cells: list[str], lines: list[str], separator: str) -> list[str]:

@@ -16,19 +16,13 @@ class Frame(Table):
         super().__init__("The DataFrame", Path())
         self._frame, self._names = frame, [str(name) for name in frame.columns]
 
-    def columns(self, required: Sequence[str], optional: Sequence[str] = (), hint: str = "") -> list[Row]:
-        """Blank rows too, so that answers line up with the frame."""
-        filled, blank = dict(super().columns(required, optional, hint)), [""] * (len(required) + len(optional))
-        return [Row(line, filled.get(line, blank)) for line in range(1, len(self._frame) + 1)]
-
     def filled_copy(self, required: Sequence[str], answers: Answers) -> Any:
         """A label is filled in as the frame's own cells have it: a number where they are numbers."""
-        grid, copy, label = self.grid(required), self._frame.copy(), answers.label_column.casefold()
+        [grid], copy = self.grids(required), self._frame.copy()
         new = grid.new_cells(answers)
         for place, name in new.pop(0).items():
             copy[name] = [new.get(row.line, {}).get(place) for row in grid.rows]
-        if label in grid.names:
-            place = grid.names.index(label)
+        for place in {place for cells in new.values() for place in cells if place < len(grid.names)}:
             values = copy.iloc[:, place].tolist()
             own = {row.cells[place].strip(): value for row, value in zip(grid.rows, values, strict=True)}
             for line, cells in new.items():
@@ -36,13 +30,17 @@ class Frame(Table):
             copy.isetitem(place, values)
         return copy
 
+    def _records(self, grid: Grid) -> list[Row]:
+        """Blank rows too, so that answers line up with the frame."""
+        return grid.rows
+
     def _header_of(self, required: Sequence[str], hint: str) -> None:
         if not names_all(self._names, required):
             raise self._without_header(required, ",".join(self._names), hint)
 
-    def _read(self, required: Sequence[str], hint: str) -> Grid:
+    def _read(self, required: Sequence[str], hint: str) -> list[Grid]:
         self._header_of(required, hint)
         # Whole numbers beside gaps are held as floats, and 7 must not become 7.0.
         typed = self._frame.convert_dtypes().astype(object)
         cells = [list(map(str, row)) for row in typed.where(typed.notna(), "").to_numpy()]
-        return Grid([], Row(0, self._names), [Row(line, row) for line, row in enumerate(cells, start=1)])
+        return [Grid([], Row(0, self._names), [Row(line, row) for line, row in enumerate(cells, start=1)])]

@@ -1,35 +1,50 @@
-"""Rows as a CSV, TSV or Excel file, in which users' text stays text."""
+"""Rows as a CSV, TSV, JSON or Excel file, in which users' text stays text."""
 
 import csv
+import io
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
 from fewshot.errors import UsageError
 
 WORKBOOK_SUFFIX = ".xlsx"
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", WORKBOOK_SUFFIX, *JSON_SUFFIXES)
 _STARTS_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?")
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_MOST_ROWS, _LONGEST_CELL = 2**20, 2**15 - 1
+_MOST_ROWS = 2**20
 Cell = TypeVar("Cell")
 
 
-def write_rows(path: Path, rows: Iterable[Iterable[object]], suffix: str = ".csv", keeps_numbers: bool = False) -> None:
-    """Straight into the file, for a caller that publishes it under a name with that suffix."""
+def write_rows(path: Path, rows: Iterable[Iterable[object]], suffix: str = ".csv") -> None:
+    """Straight into the file, for a caller that publishes it under a name with that suffix. A header comes first."""
     if suffix == WORKBOOK_SUFFIX:
         return _write_workbook(path, rows)
-
-    def safe(cell: object) -> object:
-        return cell if keeps_numbers and _SIGNED_NUMBER.fullmatch(str(cell)) else as_text(cell)
-
+    if suffix in JSON_SUFFIXES:
+        keys: list[str] = []
+        for name in next(rest := iter(rows)):
+            keys.append(unused_name(str(name), {key.casefold() for key in keys}))
+        entries = (dict(zip(keys, (None if cell == "" else cell for cell in row), strict=False)) for row in rest)
+        return write_entries(path, entries, suffix)
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",").writerows(map(safe, row) for row in rows)
+        csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",").writerows(map(as_text, row) for row in rows)
+
+
+def write_entries(path: Path, entries: Iterable[dict[str, Any]], suffix: str) -> None:
+    """As one JSON list, or as JSON Lines."""
+    lines = (json.dumps(entry, ensure_ascii=False) for entry in entries)
+    text = "[\n" + ",\n".join(lines) + "\n]\n" if suffix == ".json" else "".join(f"{line}\n" for line in lines)
+    path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def as_text(cell: Cell) -> Cell | str:
-    return f"'{cell}" if isinstance(cell, str) and _STARTS_A_FORMULA.match(cell) else cell
+    """A spreadsheet would run what looks like a formula. A number such as -1 is none."""
+    is_formula = isinstance(cell, str) and _STARTS_A_FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def without_apostrophe(cell: str) -> str:
@@ -37,26 +52,22 @@ def without_apostrophe(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _STARTS_A_FORMULA.match(cell, 1) else cell
 
 
-def put(cell: Any, value: object) -> None:
-    """Into a workbook's cell. openpyxl would take text for a formula or an error code by how it begins."""
-    if not isinstance(value, str):
-        cell.value = value
-    elif len(value) > _LONGEST_CELL:
-        raise UsageError(
-            f"A workbook's cell holds {_LONGEST_CELL:,} characters, and {value[:30]!r} has more. Write a CSV."
-        )
-    elif value:
-        cell.value = _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], value)
-        cell.data_type = "s"
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """`taken` is in lower case."""
+    candidates = (name if number == 1 else f"{name} ({number})" for number in count(1))
+    return next(each for each in candidates if each.casefold() not in taken)
 
 
 def _write_workbook(path: Path, rows: Iterable[Iterable[object]]) -> None:
     import openpyxl
 
-    book = openpyxl.Workbook()
+    from fewshot.data.table.sheet_xml import Package
+
+    (empty := openpyxl.Workbook()).save(buffer := io.BytesIO())
+    sheet = (package := Package(buffer.getvalue())).sheet(empty.sheetnames[0])
     for line, row in enumerate(rows, start=1):
         if line > _MOST_ROWS:
             raise UsageError(f"A workbook holds {_MOST_ROWS:,} rows. Write a CSV.")
         for column, value in enumerate(row, start=1):
-            put(book.worksheets[0].cell(line, column), value)
-    book.save(path)
+            sheet.put((line, column), value)
+    path.write_bytes(package.saved())

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Pooling = Literal["cls", "mean"]
+Pooling = Literal["cls", "mean", "max", "last", "weighted_mean", "root_length_mean"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,3 +14,7 @@ class EncoderRecord:
     pooling: Pooling
     unit_length: bool
     most_tokens: int | None = None  # that the model was made to read, where its files say
+    lower_case: bool = False
+    prompt: str = ""  # that stands before every sentence
+    pools_prompt: bool = True
+    second: "EncoderRecord | None" = None  # whose features are joined to this one's

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from fewshot.data.mixture import Mixture
 from fewshot.data.own_files import entries
-from fewshot.data.table import TABLE_SUFFIXES
+from fewshot.data.table.writing import TABLE_SUFFIXES
 from fewshot.data.text.base import JoinedSplit, TableSplit, TextData, TextSplit
 from fewshot.data.text.leopard import Leopard, named_after, read_task
 from fewshot.data.text.sentences import Columns, Sentence

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fewshot.data.own_files import class_name
 from fewshot.data.table import read_columns
+from fewshot.data.table.labels import one_label_each
 from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 
@@ -21,7 +22,8 @@ class Sentence:
     text: str
     second: str = ""
     class_name: str = ""
-    place: str = field(default="", compare=False)  # in its table, where the text is missing
+    fault: str = field(default="", compare=False)  # why the text is missing
+    file: str = field(default="", compare=False)  # that holds just this text
 
     @property
     def digest(self) -> str:
@@ -30,7 +32,8 @@ class Sentence:
 
     @property
     def origin(self) -> str:
-        return (f"{self.text}{BETWEEN_A_PAIR}{self.second}" if self.second else self.text).replace(MASK, "[MASK]")
+        joined = f"{self.text}{BETWEEN_A_PAIR}{self.second}" if self.second else self.text
+        return self.file or joined.replace(MASK, "[MASK]")
 
 
 def tidy(text: str) -> str:
@@ -42,6 +45,7 @@ class Columns:
     text_column: str = "text"
     label_column: str = "label"
     second_column: str = USUAL_SECOND_COLUMN  # a pair's second sentence; under this name it may be absent
+    encoding: str | None = None  # of a table that is not UTF-8; null: it is detected
 
     def read(
         self, path: Path, optional_second: str = USUAL_SECOND_COLUMN, hint: str = _OTHER_COLUMNS
@@ -50,15 +54,13 @@ class Columns:
         required = 2 + (self.second_column != optional_second)
         if len({name.casefold() for name in columns}) < len(columns):
             raise UsageError("dataset.text_column, dataset.label_column and dataset.second_column must all differ.")
-        sentences = []
-        for line, (text, label, second) in read_columns(
-            require_no_folder(path), columns[:required], columns[required:], hint
-        ):
-            if not text or not label:
-                column = self.label_column if text else self.text_column
-                raise UsageError(f"{path}, line {line}: the column '{column}' is empty. Fill it in, or remove the row.")
-            sentences.append(Sentence(text, second, class_name(label)))
-        return sentences
+        rows = read_columns(require_no_folder(path), columns[:required], columns[required:], hint, self.encoding)
+        if empty := [row.line for row in rows if not row.cells[0]]:
+            raise UsageError(
+                f"{path}, line {empty[0]}: the column '{self.text_column}' is empty. Fill it in, or remove the row."
+            )
+        labels = one_label_each({line: class_name(cells[1]) for line, cells in rows}, path, self.label_column)
+        return [Sentence(text, second, labels[line]) for line, (text, _, second) in rows]
 
 
 def require_no_folder(path: Path) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fewshot.config.options import Count
 from fewshot.data.datasets.own.base import Listed, OwnImages
-from fewshot.data.own_files import images_by_folder, split_folders
+from fewshot.data.own_files import files_by_folder, split_folders
 from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
 
@@ -25,7 +25,7 @@ class Folder(OwnImages):
             raise UsageError(f"{root} is a file. dataset=folder reads a folder, and dataset=manifest a CSV.")
         listed, nested = [], []
         for folder, split in (split_folders(root) or {root: None}).items():
-            for label, paths in images_by_folder(folder, self.class_depth).items():
+            for label, paths in files_by_folder(folder, self.class_depth).items():
                 listed += [Listed(path, label, split) for path in paths]
                 nested += [label] * (len({path.parent for path in paths}) > 1)
         if nested:

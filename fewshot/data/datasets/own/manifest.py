@@ -8,6 +8,7 @@ from fewshot.data.datasets.own.base import Listed, OwnImages
 from fewshot.data.own_files import SPLIT_NAMES, class_name
 from fewshot.data.table import read_columns
 from fewshot.data.table.base import Row
+from fewshot.data.table.labels import one_label_each
 from fewshot.errors import UsageError, first_few
 
 _USUAL_SPLIT_COLUMN = "split"
@@ -19,6 +20,7 @@ class Manifest(OwnImages):
     path_column: str = "path"
     label_column: str = "label"
     split_column: str = _USUAL_SPLIT_COLUMN  # optional
+    encoding: str | None = None  # of a table that is not UTF-8; null: it is detected
 
     layout = "manifest"
     accepted = "a CSV file with a path and a label for each image"
@@ -29,12 +31,13 @@ class Manifest(OwnImages):
         columns = [self.path_column, self.label_column, self.split_column]
         required = 2 if self.split_column == _USUAL_SPLIT_COLUMN else 3
         hint = "dataset.path_column, dataset.label_column and dataset.split_column name other columns."
-        rows = read_columns(root, columns[:required], columns[required:], hint)
+        rows = read_columns(root, columns[:required], columns[required:], hint, self.encoding)
+        labels = one_label_each({line: cells[1] for line, cells in rows}, root, self.label_column)
         has_splits = not self.resplit and any(row.cells[2] for row in rows)
 
         seen: dict[Path, tuple[int, Listed]] = {}
         for row in rows:
-            image = self._image(root, row, has_splits)
+            image = self._image(root, row, labels[row.line], has_splits)
             line, first = seen.setdefault(image.path, (row.line, image))
             if first != image:
                 raise UsageError(f"{root}, lines {line} and {row.line}: {row.cells[0]} has two labels or two splits.")
@@ -47,11 +50,12 @@ class Manifest(OwnImages):
         tell_of_near_labels(image.label for image in listed)
         return listed
 
-    def _image(self, root: Path, row: Row, has_splits: bool) -> Listed:
-        path, label, split = row.cells
-        if not path or not label:
-            column = self.label_column if path else self.path_column
-            raise UsageError(f"{root}, line {row.line}: the column '{column}' is empty. Fill it in, or remove the row.")
+    def _image(self, root: Path, row: Row, label: str, has_splits: bool) -> Listed:
+        path, _, split = row.cells
+        if not path:
+            raise UsageError(
+                f"{root}, line {row.line}: the column '{self.path_column}' is empty. Fill it in, or remove the row."
+            )
         if has_splits and split.lower() not in SPLIT_NAMES:
             raise UsageError(
                 f"{root}, line {row.line}: the split must be train, val or test, not '{split}'. "

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewshot.data.dataset import ImageDataset, ImageSize
-from fewshot.data.own_files import images_below
+from fewshot.data.own_files import files_below
 from fewshot.data.source import Source, files_source
 from fewshot.data.transfer import UNLABELLED
 from fewshot.errors import UsageError
@@ -19,7 +19,7 @@ class Unlabelled(ImageDataset):
         return {"train": [UNLABELLED]}
 
     def source(self, data_dir: Path, cache_dir: Path) -> Source:
-        if not (self.root and self.root.is_dir() and (files := images_below(self.root))):
+        if not (self.root and self.root.is_dir() and (files := files_below(self.root))):
             raise UsageError(f"dataset.root must name a folder with images, at any depth, not {self.root}.")
         return files_source("images", {UNLABELLED: files})
 
