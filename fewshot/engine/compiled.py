@@ -15,7 +15,6 @@ from torch import Tensor, nn
 
 from fewshot.compat import make_fx
 from fewshot.data.episode import Episode
-from fewshot.engine.memory_order import InMemoryOrder
 from fewshot.engine.products import ConvolutionsAsProducts
 from fewshot.errors import RunError
 from fewshot.logs import log
@@ -83,8 +82,7 @@ class CompiledBackward:
         log.info("Compiling the step. That takes minutes the first time; it is then cached in %s.", self._cache_dir)
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(self._cache_dir)
         try:
-            traced = on_a_copy_of_the_state(make_fx(step))
-            program = torch.compile(on_a_copy_of_the_state(make_fx(InMemoryOrder(traced))), dynamic=False)
+            program = torch.compile(on_a_copy_of_the_state(make_fx(step)), dynamic=False)
             on_a_copy_of_the_state(program)
         except RuntimeError as error:
             cause = str(error).strip().splitlines()[0]
