@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot import compat
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.conv4 import Conv4, LocalConv4, StridedConv4
 from fewshot.backbones.joined_conv4 import JoinedConv4
@@ -46,7 +45,7 @@ class Fused(nn.Sequential):
             if isinstance(layer, nn.Conv2d) and layers and isinstance(norm := layers[0], Norm):
                 maps, layers = _convolved_and_normalised(maps, layer, norm), layers[1:]
             else:
-                maps = _pooled(maps, layer) if isinstance(layer, nn.MaxPool2d) else layer(maps)
+                maps = layer(maps)
         return maps
 
 
@@ -57,8 +56,6 @@ def _convolved_and_normalised(maps: Tensor, layer: nn.Conv2d, norm: Norm) -> Ten
         return F.conv2d(maps, filters, bias, layer.stride, layer.padding)
     if layer.in_channels <= _MOST_IMAGE_CHANNELS and layer.kernel_size == (3, 3):
         return _of_images(maps, layer, norm)
-    if isinstance(norm, TaskNorm) and norm.measured is None and _is_eager_on_cpu(maps):
-        return F.batch_norm(layer(maps), None, None, norm.weight, norm.bias, True, 0, norm.eps)
     return norm(layer(maps))
 
 
@@ -79,20 +76,6 @@ def _of_images(images: Tensor, layer: nn.Conv2d, norm: Norm) -> Tensor:
     scale = norm.weight * (variance + norm.eps).rsqrt()
     columns = torch.cat([filters * scale[:, None], (norm.bias - mean * scale)[:, None]], 1).T
     return (patches.flatten(1).T @ columns).unflatten(0, patches.shape[1:]).movedim(-1, 1)
-
-
-def _pooled(maps: Tensor, pooling: nn.MaxPool2d) -> Tensor:
-    halves = (pooling.kernel_size, pooling.stride, pooling.ceil_mode) == (2, 2, False) and min(maps.shape[2:]) > 1
-    if not halves or maps.requires_grad or not _is_eager_on_cpu(maps):
-        return pooling(maps)
-    rows = torch.maximum(maps[..., :-1:2, :], maps[..., 1::2, :])  # torch's pooling also works out where each one was
-    return torch.maximum(rows[..., :-1:2], rows[..., 1::2])
-
-
-def _is_eager_on_cpu(maps: Tensor) -> bool:
-    """A GPU's library, a compiler and `torch.func` each have their own ways, and want the plain operations."""
-    is_traced = torch.overrides.has_torch_function((maps,)) or torch.compiler.is_compiling() or torch.jit.is_tracing()
-    return not (is_traced or compat.is_under_torch_func()) and maps.is_cpu and len(maps) > 0
 
 
 def _patches(images: Tensor, layer: nn.Conv2d, shift: Tensor) -> Tensor:

@@ -59,7 +59,7 @@ def _gradients_and_value(
     """Where gradients are enabled, the results can be differentiated in turn."""
     if compat.is_under_torch_func() or torch.is_inference_mode_enabled():
         return torch.func.grad_and_value(loss)(parameters, batch)
-    # The same by plain autograd, under which the backbones can take their faster ways.
+    # The same by plain autograd, which also suits the layers that `torch.func` cannot take.
     twice = torch.is_grad_enabled()
     with torch.enable_grad():
         own = {
