@@ -45,7 +45,7 @@ def made_up(real_results):
             | own
             | {"notes": [], "note_codes": [], "flags": [], "recipe": vars(settings.recipe)}
         )
-        results |= {"data": {"fingerprint": "data", "benchmark": True}} | facts
+        results |= facts | {"data": {"fingerprint": "data", "benchmark": True} | facts.get("data", {})}
         (folder / "results.json").write_text(json.dumps(results))
         rows = [(split, 5, 1, *entry) for entry in enumerate(accuracies.tolist())]
         write_csv(folder / "episodes.csv", [*CONDITION, "episode", "accuracy"], rows)

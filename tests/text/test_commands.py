@@ -60,7 +60,7 @@ def test_every_method_on_vectors_runs_on_text_and_a_query_is_answered_alike_unde
 @pytest.mark.slow
 def test_training_on_text_learns(on):
     words = ("method=protonet", *on("text_table"), "backbone.pooling=cls", "eval.episodes=30", "eval.split=train")
-    trained = fewshot.train(*words, "train.steps=120", "train.val_every=0", "optimizer.lr=3e-3")
+    trained = fewshot.train(*words, "train.steps=120", "train.val_every=0", "optimizer.lr=1e-3")
     assert trained["results"][0]["accuracy"] > fewshot.evaluate(*words)["results"][0]["accuracy"] + 0.05
 
 
