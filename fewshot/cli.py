@@ -5,10 +5,10 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 from fewshot import __version__
+from fewshot.commands.importing import import_for_good
 from fewshot.commands.listing import listing
 from fewshot.config.catalog import Catalog
 from fewshot.errors import Interrupted, RunError, UsageError, did_you_mean
@@ -87,7 +87,7 @@ def _dispatch(arguments: list[str]) -> None:
     if verb in _WITHOUT_JOBS:
         if unknown := [flag for flag in rest if flag.startswith("-") and not flag.startswith(_CONFIG_DIR)]:
             raise UsageError(f"{verb} takes key=value overrides and --config-dir, not {unknown[0]}.")
-        return getattr(import_module(f"fewshot.commands.{verb}"), verb)(overrides, catalog)
+        return getattr(import_for_good(f"fewshot.commands.{verb}"), verb)(overrides, catalog)
     from fewshot.commands.launch import launch
 
     return launch(verb, flags, overrides, catalog, detach="--detach" in rest)

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 
 def t_quantile(coverage: float, freedom: float) -> float:
     """The t for which Student's distribution puts `coverage` of its mass between -t and t."""
-    return float(stdtrit(freedom, (1 + coverage) / 2))
+    return float(scipy.special.stdtrit(freedom, (1 + coverage) / 2))
 
 
 def ci95(values: np.ndarray) -> float:
@@ -40,7 +40,7 @@ def harmonic_mean_by_member(first: np.ndarray, second: np.ndarray) -> np.ndarray
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """The 95% interval for a share, which stays sound at few trials and at 0 or 1."""
-    z = float(ndtri(0.975))
+    z = float(scipy.special.ndtri(0.975))
     centre, spread = successes + z**2 / 2, z * math.sqrt(successes * (1 - successes / trials) + z**2 / 4)
     return max(0.0, (centre - spread) / (trials + z**2)), min(1.0, (centre + spread) / (trials + z**2))
 

@@ -4,18 +4,21 @@ A protocol, a modality, a method and a data set each add their own.
 """
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from fewshot.config.component import component
 from fewshot.data.base import Dataset
 from fewshot.engine.step import batch_norms
-from fewshot.experiment import Experiment
 from fewshot.model import Model
 from fewshot.protocols.base import Protocol
+
+if TYPE_CHECKING:  # `predict` need not import the trainer
+    from fewshot.experiment import Experiment
 
 _TRAINING = ("train.*", "optimizer.*", "schedule.*", "augment.*", "episode.train_*")
 
 
-def in_training(experiment: Experiment) -> dict[str, str]:
+def in_training(experiment: "Experiment") -> dict[str, str]:
     settings, data, method = experiment.settings, experiment.data, experiment.method
     name = f"method={settings.choices.method}"
     unused = of_data(experiment) | of_model(experiment.model, type(experiment.protocol))
@@ -74,7 +77,7 @@ def on_trained_run() -> dict[str, str]:
     return unused | dict.fromkeys(of_training, "eval.ways, eval.shots, eval.query and eval.sampler set the episodes")
 
 
-def of_episodes(experiment: Experiment) -> dict[str, str]:
+def of_episodes(experiment: "Experiment") -> dict[str, str]:
     unused = dict.fromkeys(_TRAINING, "these are the episodes of evaluation, which are never augmented")
     unused["seed"] = "eval.seed picks the episodes"
     return unused | of_data(experiment) | of_model(experiment.model, type(experiment.protocol))
@@ -86,7 +89,7 @@ def in_prediction(overridden: Collection[str]) -> dict[str, str]:
     return dict.fromkeys(keys, "predict reads support= and query=, and writes out=")
 
 
-def of_data(experiment: Experiment) -> dict[str, str]:
+def of_data(experiment: "Experiment") -> dict[str, str]:
     unused = {f"dataset.{name}": reason for name, reason in experiment.data.dataset.idle_options().items()}
     if not experiment.settings.source:
         return unused | {"source.*": "there is no source="}
@@ -99,7 +102,7 @@ def of_model(model: Model, protocol: type[Protocol]) -> dict[str, str]:
     return unused | protocol.unused_keys(model.settings) | model.modality.unused_keys()
 
 
-def _why_untrained(experiment: Experiment) -> str:
+def _why_untrained(experiment: "Experiment") -> str:
     names = experiment.settings.choices
     if experiment.data.dataset.only_tests:
         return f"dataset={names.dataset} is only a test"

@@ -3,15 +3,13 @@
 The verbs are imported late, so a mistake is told without waiting for torch.
 """
 
-import gc
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib import import_module
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
+from fewshot.commands.importing import import_for_good
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import PRIMARY_CONFIG, job_from, require_no_sweep, run_with_hydra
 from fewshot.config.job import Job
@@ -59,7 +57,7 @@ def _one_job(verb: str, config: DictConfig) -> None:
 
 
 def perform(verb: str, job: Job) -> Results | None:
-    _import_torch()
+    import_for_good("torchvision")
     reuse_freed_memory()
     with explaining_lack_of_memory(keys_that_take_memory(job.settings, verb)):
         return _perform(verb, job)
@@ -90,14 +88,3 @@ def finished_run(verb: str, job: Job) -> Results | None:
         return finished_results(job)
     except UsageError:  # the data may lie where only the compute nodes see it
         return None
-
-
-def _import_torch() -> None:
-    """What it imports lives to the end, so looking for garbage in that only slows the start and the exit."""
-    if "torchvision" not in sys.modules:
-        gc.disable()
-        try:
-            import_module("torchvision")
-        finally:
-            gc.freeze()
-            gc.enable()

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torchvision.transforms.v2.functional import rgb_to_grayscale
 
 from fewshot.config.schema import AugmentSettings
 
@@ -60,6 +59,8 @@ def _warp(images: Tensor, matrices: Tensor, size: int) -> Tensor:
 
 
 def _recolour(images: Tensor, factors: Tensor) -> Tensor:
+    from torchvision.transforms.v2.functional import rgb_to_grayscale
+
     brightness, contrast, saturation = factors[..., None, None].split(1, dim=1)
     images = (images * brightness).clamp(0, 1)
     images = torch.lerp(rgb_to_grayscale(images).mean((1, 2, 3), keepdim=True), images, contrast).clamp(0, 1)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import gammaincinv
 
 from fewshot.data.randomness import Indices, key_for, permutation, spawn, subkeys
 from fewshot.data.sampling import Draw, EpisodeSpec
@@ -54,7 +54,7 @@ class Dirichlet(Sampler):
 
     def sample(self, pool: Pool, random: np.random.Generator) -> tuple[ArrayLike, ArrayLike, ArrayLike]:
         classes = _some(np.arange(len(pool.classes)), pool.way, random)
-        gammas = gammaincinv(self.concentration, random.random(pool.way)).clip(np.finfo(float).tiny)
+        gammas = scipy.special.gammaincinv(self.concentration, random.random(pool.way)).clip(np.finfo(float).tiny)
         wanted, room = pool.way * pool.query * gammas / gammas.sum(), pool.sizes[classes] - pool.shot
         queries = np.minimum(wanted.astype(np.int64), room)
         for _ in range(pool.way * pool.query - queries.sum()):

@@ -2,7 +2,6 @@
 
 All are fitted on the scores of held-out support examples. A small support set can vouch for little, so n of them
 leave a `doubt` of 1 / (n + 2), as in Laplace's rule of succession: the weight of a guess among all classes.
-SciPy is imported late, as a saved classifier fits nothing.
 """
 
 import math
@@ -10,6 +9,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import torch
 from torch import Tensor
 
@@ -58,15 +58,14 @@ class Softmax(Confidence):
     @staticmethod
     def fitted(logits: Tensor, truth: Tensor, doubt: float) -> "Softmax":
         """The doubt is part of the targets too. Without a mistake, the best scale would else be infinite."""
-        from scipy.optimize import minimize_scalar
-
         spread = float(logits.std(-1).mean()) or 1.0
         targets = (1 - doubt) * truth + doubt / logits.shape[-1]
 
         def loss(log_scale: float) -> float:
             return -float((targets * (math.exp(log_scale) / spread * logits).log_softmax(-1)).sum())
 
-        return Softmax(math.exp(minimize_scalar(loss, bounds=_LOG_SCALES, method="bounded").x) / spread, doubt)
+        best = scipy.optimize.minimize_scalar(loss, bounds=_LOG_SCALES, method="bounded")
+        return Softmax(math.exp(best.x) / spread, doubt)
 
 
 @dataclass(frozen=True)
@@ -115,9 +114,6 @@ def rejection_threshold(best_scores: Tensor, share: float) -> float:
 
 def fit_sigmoid(scores: np.ndarray, is_positive: np.ndarray, even_odds: bool = False) -> tuple[list[float], float]:
     """The weights of [examples, scores], none negative, and the bias, with the soft targets of Platt 1999."""
-    from scipy.optimize import minimize
-    from scipy.special import expit
-
     positives, negatives = int(is_positive.sum()), int((~is_positive).sum())
     targets = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     weights = np.where(is_positive, negatives, positives) if even_odds else np.ones(len(scores))
@@ -126,8 +122,12 @@ def fit_sigmoid(scores: np.ndarray, is_positive: np.ndarray, even_odds: bool = F
 
     def loss_and_gradient(solution: np.ndarray) -> tuple[float, np.ndarray]:
         odds = rows @ solution
-        return weights @ (np.logaddexp(0, odds) - targets * odds), (weights * (expit(odds) - targets)) @ rows
+        return weights @ (np.logaddexp(0, odds) - targets * odds), (
+            weights * (scipy.special.expit(odds) - targets)
+        ) @ rows
 
     bounds = [*[(1e-6, None)] * len(centre), (None, None)]
-    *slopes, bias = minimize(loss_and_gradient, np.ones(len(bounds)), jac=True, bounds=bounds, tol=1e-12).x
+    *slopes, bias = scipy.optimize.minimize(
+        loss_and_gradient, np.ones(len(bounds)), jac=True, bounds=bounds, tol=1e-12
+    ).x
     return (slopes / spread).tolist(), float(bias - slopes / spread @ centre)

@@ -89,7 +89,7 @@ def read_classifier(
     if not path.is_file():
         hint = " A run's folder is named by run=." if path.is_dir() else ""
         raise UsageError(f"There is no file {path}. model= names what `fewshot fit` wrote.{hint}")
-    content = read_tensors(path, "classifier", "model= names what `fewshot fit` wrote.")
+    content = read_tensors(path, "classifier", "model= names what `fewshot fit` wrote.", mapped=True)
     if not isinstance(content, dict) or content.get("kind") != _KIND:
         raise UsageError(f"{path} holds no classifier. model= names what `fewshot fit` wrote, and run= a run's folder.")
     require_known_format(content, path)
@@ -137,7 +137,7 @@ def _classifier(content: dict[str, Any], model: Model, options: Options) -> Clas
     classifier.corrections = dict(content["corrections"])
     classifier.names = content["names"] and NameEvidence(**_on(model.device, content["names"]))
     if content["held_out"]:
-        classifier.held_out = HeldOut(**content["held_out"])
+        classifier.held_out = HeldOut(**_on(torch.device("cpu"), content["held_out"]))
     return classifier
 
 
@@ -146,4 +146,4 @@ def _on(device: torch.device, value: Any) -> Any:
         return {key: _on(device, each) for key, each in value.items()}
     if isinstance(value, tuple):
         return tuple(_on(device, each) for each in value)
-    return value.to(device) if isinstance(value, torch.Tensor) else value
+    return value.to(device, copy=True) if isinstance(value, torch.Tensor) else value

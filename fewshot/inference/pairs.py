@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import torch
-from scipy.special import expit
 
 from fewshot.errors import UsageError
 from fewshot.inference.classifier import Classifier
@@ -32,7 +32,7 @@ class PairCalibration:
     bias: float = 0.0
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        return expit(self.scale * scores + self.bias)
+        return scipy.special.expit(self.scale * scores + self.bias)
 
     @staticmethod
     def of_pairs(scores: np.ndarray, are_same: np.ndarray, even_odds: bool = False) -> "PairCalibration | None":

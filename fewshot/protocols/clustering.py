@@ -4,8 +4,8 @@ import warnings
 from typing import ClassVar
 
 import numpy as np
+import scipy
 import torch
-from scipy.special import entr
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -42,5 +42,5 @@ def clusters(points: np.ndarray, count: int, seed: int) -> np.ndarray:
 def mutual_information(one: np.ndarray, other: np.ndarray) -> float:
     """Over the mean of the two entropies: 1 for the same partition, and about 0 for unrelated ones."""
     joint = np.histogram2d(one, other, (np.arange(one.max() + 2), np.arange(other.max() + 2)))[0] / len(one)
-    entropies = entr(joint.sum(0)).sum() + entr(joint.sum(1)).sum()
-    return max(0.0, float(2 * (1 - entr(joint).sum() / entropies)))
+    entropies = scipy.special.entr(joint.sum(0)).sum() + scipy.special.entr(joint.sum(1)).sum()
+    return max(0.0, float(2 * (1 - scipy.special.entr(joint).sum() / entropies)))

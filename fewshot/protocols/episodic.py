@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from torch import Tensor
-from torchvision.utils import save_image
 
 from fewshot import ranks
 from fewshot.config.schema import Settings
@@ -160,6 +159,8 @@ class Episodic(Protocol):
         return curve
 
     def _picture_mistakes(self, main: Score, run: Run) -> None:
+        from torchvision.utils import save_image
+
         view = self.model.modality.viewer(self.model.device)
         if view and isinstance(main, EpisodeScore) and (mistakes := _worst_mistakes(main)).size:
             pixels = view(self.inputs.inputs(main.split, mistakes.ravel()))

@@ -63,8 +63,8 @@ class Checkpoints:
             raise UsageError(f"The checkpoint {path} does not have a checkpoint's entries. {hint}") from error
 
 
-def read_tensors(path: Path, what: str, hint: str) -> Any:
-    """And plain values. No code is run."""
+def read_tensors(path: Path, what: str, hint: str, mapped: bool = False) -> Any:
+    """And plain values. No code is run. `mapped` tensors stay in the file, so copy those that you keep."""
     import torch
 
     try:
@@ -72,7 +72,7 @@ def read_tensors(path: Path, what: str, hint: str) -> Any:
         with zipfile.ZipFile(path) as archive:
             if member := archive.testzip():
                 raise zipfile.BadZipFile(member)
-        return torch.load(path, map_location="cpu", weights_only=True)
+        return torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     except Exception as error:  # the type depends on where the damage is
         raise UsageError(
             f"The {what} {path} is truncated or damaged, or holds more than tensors and plain values. {hint}"

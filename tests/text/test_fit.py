@@ -14,6 +14,7 @@ from openpyxl.styles import Font
 import fewshot
 from check_gpu.stand_ins import TOPICS, save_encoder, sentences_on
 from fewshot.backbones.transformer import Transformer
+from fewshot.modalities.text import Text
 from tests.inference.serving import labels_from_the_example
 from tests.support import csv_rows
 from tests.text.made_up import labelled, save_table
@@ -24,7 +25,10 @@ MEAN = "backbone.pooling=mean"
 
 @pytest.fixture(autouse=True)
 def usual_encoder(texts, monkeypatch):
-    monkeypatch.setattr("fewshot.modalities.text.USUAL_ENCODER", texts / "encoder")
+    def backbone(name):
+        return ["backbone=transformer", *[f"backbone.name={texts / 'encoder'}"] * (not name)]
+
+    monkeypatch.setattr(Text, "usual_backbone", staticmethod(backbone))
 
 
 @pytest.fixture
