@@ -38,7 +38,7 @@ def harmonic_mean_by_member(first: np.ndarray, second: np.ndarray) -> np.ndarray
     return 2 * one * other / total + members * np.concatenate(effects)
 
 
-def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+def wilson_interval(successes: float, trials: float) -> tuple[float, float]:
     """The 95% interval for a share, which stays sound at few trials and at 0 or 1."""
     z = float(scipy.special.ndtri(0.975))
     centre, spread = successes + z**2 / 2, z * math.sqrt(successes * (1 - successes / trials) + z**2 / 4)

@@ -15,7 +15,7 @@ from torch import Tensor
 
 _LOG_SCALES = math.log(1e-2), math.log(1e3)  # of logits whose spread is 1
 # Chosen on training sentences and validation images.
-_SCALE_AT_ONE_SHOT, _DOUBT_AT_ONE_SHOT = 12.0, 0.1
+_SCALE_AT_ONE_SHOT, _DOUBT_AT_ONE_SHOT = 14.0, 0.05
 _WEIGHT_OF_DECISIVENESS = 4
 
 
@@ -122,12 +122,10 @@ def fit_sigmoid(scores: np.ndarray, is_positive: np.ndarray, even_odds: bool = F
 
     def loss_and_gradient(solution: np.ndarray) -> tuple[float, np.ndarray]:
         odds = rows @ solution
-        return weights @ (np.logaddexp(0, odds) - targets * odds), (
-            weights * (scipy.special.expit(odds) - targets)
-        ) @ rows
+        errors = scipy.special.expit(odds) - targets
+        return weights @ (np.logaddexp(0, odds) - targets * odds), (weights * errors) @ rows
 
     bounds = [*[(1e-6, None)] * len(centre), (None, None)]
-    *slopes, bias = scipy.optimize.minimize(
-        loss_and_gradient, np.ones(len(bounds)), jac=True, bounds=bounds, tol=1e-12
-    ).x
+    best = scipy.optimize.minimize(loss_and_gradient, np.ones(len(bounds)), jac=True, bounds=bounds, tol=1e-12)
+    *slopes, bias = best.x
     return (slopes / spread).tolist(), float(bias - slopes / spread @ centre)

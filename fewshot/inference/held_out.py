@@ -13,7 +13,7 @@ from fewshot.stats import wilson_interval
 
 MOST_FITS = 200
 FOLDS = 20  # of a support set that is too large to leave out one example at a time
-_POWERS = 1.0, 0.5, 1.5  # of the estimate and the two ends. Chosen on training sentences and validation images
+_POWERS = 1.25, 1.0, 1.5  # of the estimate and the two ends. Chosen on training sentences and validation images
 Folds = list[list[int]]
 
 
@@ -45,20 +45,20 @@ def expected_accuracy(scored: HeldOut, support: SupportSet, name_weight: float) 
     """With the ends of its 95% interval, for new inputs.
 
     They meet a class with all its examples, and a held-out one met it with one fewer, which matters at few shots.
-    Along a learning curve, the odds of being right beyond chance grow as a power of the shots.
+    Along a learning curve, the odds of being right beyond chance grow as a power of the shots. The examples of a class
+    are judged by each other, and so count for less than independent trials: two count as one.
     """
     right, chance, shots = int(scored.right.sum()), 1 / len(support.classes), Counter(support.labels)
     growth = geometric_mean(1 + 1 / (shots[support.labels[place]] - 1 + name_weight) for place in scored.places)
 
     def grown(accuracy: float, power: float) -> float:
-        skill = max(0.0, accuracy - chance) / (1 - chance)
-        return (
-            max(accuracy, chance + (1 - chance) * (1 - (1 - skill) / (1 - skill + skill * growth**power)))
-            if skill
-            else accuracy
-        )
+        if (skill := (accuracy - chance) / (1 - chance)) <= 0:
+            return accuracy
+        return 1 - (1 - chance) * (1 - skill) / (1 - skill + skill * growth**power)
 
-    return tuple(map(grown, (right / len(scored), *wilson_interval(right, len(scored))), _POWERS))  # type: ignore[return-value]
+    ends = wilson_interval(right / growth, len(scored) / growth)
+    estimate, low, high = map(grown, (right / len(scored), *ends), _POWERS)
+    return estimate, low, high
 
 
 def spare_examples(support: SupportSet, several_labels: bool) -> Folds:

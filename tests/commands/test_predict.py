@@ -58,7 +58,7 @@ def test_a_saved_classifier_agrees_with_eval_on_the_same_episode(cli, case, tiny
         save_image(Path(folder, f"{place:02}.png"), data.pixels[split.rows[example], ..., 0])
         names[str(label)] = split.classes[split.labels[example]]
 
-    fewshot.Predictor("run=run", "calibrate=false").fit("support").save("saved")
+    fewshot.Predictor("run=run", "calibrate=false", "balanced=true", "keep_examples=true").fit("support").save("saved")
     if not tiny_run(case)["transductive"]:
         monkeypatch.setattr("fewshot.methods.inner_loop._gradients_and_value", lambda *_: pytest.fail("fitted again"))
     assert cli("predict", "model=saved", "query=query").status == 0

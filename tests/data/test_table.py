@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from fewshot.data.lines import numbered_lines
 from fewshot.data.table import read_columns
+from fewshot.data.table.text_files import text_of
 from fewshot.errors import UsageError
 
 
@@ -83,9 +84,35 @@ def test_quotes_that_span_rows_of_a_tsv_are_text_and_that_is_told(caplog):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 @pytest.mark.parametrize("text", ["café", "I’d like a refund – it cost €5", "¿Dónde está mi niño? Das ist „groß“"])
-def test_excels_encodings_are_read(text, encoding, caplog):
+def test_excels_encodings_are_read(text, encoding):
     assert read(f"text;label\n{text};a\n".encode(encoding), "text") == [[text]]
-    assert ("Western European" in caplog.text) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("cp1250", ["Proszę o zwrot pieniędzy za zamówienie", "Nie mogę się zalogować, hasło nie działa"]),
+        ("cp1251", ["Верните мне деньги за заказ", "Не могу войти в свою учётную запись"]),
+        ("cp1253", ["Θέλω τα χρήματά μου πίσω", "Δεν μπορώ να συνδεθώ στον λογαριασμό"]),
+        ("cp1254", ["Paramı geri istiyorum, siparişim gelmedi", "Şifremi değiştiremiyorum"]),
+        ("cp932", ["注文の代金を返金してください", "パスワードを忘れてログインできません"]),
+        ("gb18030", ["请把订单的钱退给我", "我忘记了密码，无法登录我的账户"]),
+        ("cp949", ["주문한 상품을 환불해 주세요", "비밀번호를 잊어서 로그인할 수 없습니다"]),
+    ],
+)
+def test_the_code_pages_of_other_languages_are_read(encoding, texts):
+    assert read(written([["text"], *zip(texts)]).encode(encoding), "text") == [[text] for text in texts]
+
+
+def test_a_file_that_may_read_two_ways_names_the_key_that_decides():
+    with pytest.raises(UsageError, match=r"may read .* or .* encoding="):
+        read(content := "text\n退款\n".encode("gb18030"), "text")
+    assert text_of(Path("a.csv"), content, "gb18030") == "text\n退款\n"
+
+
+def test_a_stray_quote_swallows_no_rows():
+    with pytest.raises(UsageError, match="line 2"):
+        read('text,label\n"open,a\nsecond,b\nthird,a\nfive feet 5",b\n', "text", "label")
 
 
 def test_a_very_long_cell_is_read_and_the_csv_module_is_left_as_it_was():

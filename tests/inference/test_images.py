@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import fewshot
 from fewshot.inference.fitting import simplest_of_the_best
@@ -66,7 +66,7 @@ def test_a_later_head_is_chosen_only_if_it_is_clearly_better(mistakes, chosen):
 
 def test_a_saved_classifier_needs_no_support_and_rejects_strangers(cli):
     told = cli("fit", "support=examples", *PIXELS, "reject=0.05", "out=m").out
-    assert "Chosen: prototypes" in told and "100.0%, with a 95% interval of 84.5% to 100.0%" in told
+    assert "Chosen: prototypes" in told and "Leave-one-out accuracy: 100.0% (21 of 21)" in told
     assert "no mistake" in told
     shutil.rmtree("examples")
     coloured_classes("new", ["pizza"], 2)
@@ -85,10 +85,12 @@ def test_one_class_needs_reject(refused):
     assert "three or more" in refused("fit", f"support={coloured_classes('few', NAMES, 1)}", *PIXELS, "reject=0.1")
 
 
-def test_with_one_example_of_each_class_the_confidence_stays_low(caplog):
-    answers = fewshot.Predictor(*PIXELS, "method=protonet").fit(coloured_classes("few", NAMES, 1)).predict("new")
+def test_with_one_example_of_each_class_the_confidence_still_tells_clear_from_doubtful(caplog):
+    predictor = fewshot.Predictor(*PIXELS, "method=protonet").fit(coloured_classes("few", NAMES, 1))
+    answers, (cat, other) = predictor.predict("new"), (np.array(Image.open(f"few/{name}/0.png")) for name in NAMES[:2])
     assert [answer.label for answer in answers] == sorted(NAMES * 2)
-    assert all(1 / 3 < answer.confidence < 0.6 for answer in answers) and "too small to calibrate" in caplog.text
+    assert all(0.7 < answer.confidence < 0.95 for answer in answers) and "too small to calibrate" in caplog.text
+    assert predictor.predict(cat // 2 + other // 2)[0].confidence < 0.7
 
 
 def test_adding_to_a_saved_classifier_is_fitting_on_all(cli):
@@ -120,10 +122,25 @@ def test_a_manifest_is_support_and_query_and_corrected_predictions_are_support(c
     cli("predict", "support=photos.csv", "query=new", *PIXELS, *names)
     Path("fixed.csv").write_text(Path("predictions.csv").read_text().replace("1.png,dog", "1.png,puppy"))
     assert (
-        "4 classes, 24"
+        "4 classes, 19"
         in cli("predict", "support=photos.csv", "more_support=fixed.csv", "query=new", *PIXELS, *names).out
     )
     assert labels()[-2:] == ["dog", "puppy"]
+
+
+@pytest.mark.parametrize(("keys", "is_seen"), [((), True), (("preprocessing.keep_aspect=true",), False)])
+def test_the_side_of_a_wide_photo_is_seen(timm_folders, keys, is_seen):
+    plain = np.zeros((40, 120, 3), np.uint8)
+    (marked := plain.copy())[:, :10] = 255
+    one, other = fewshot.Predictor(f"backbone.name={timm_folders / 'test_resnet'}", *keys).embed([plain, marked])
+    assert one.allclose(other) != is_seen
+
+
+def test_each_frame_of_an_iterator_is_read_before_the_next():
+    first, *rest = (Image.open(f"new/{name}/0.png") for name in NAMES)
+    first.save("pages.tif", save_all=True, append_images=rest)
+    answers = fewshot.Predictor(*PIXELS).fit("examples").predict(ImageSequence.Iterator(Image.open("pages.tif")))
+    assert [answer.label for answer in answers] == NAMES
 
 
 def test_what_to_label_is_uncertain_and_not_the_same_twice():
@@ -229,7 +246,9 @@ def test_a_transductive_method_is_not_exported(refused, tiny_run):
 @pytest.mark.slow
 @pytest.mark.parametrize("case", ["logistic", "maml transductive=false", "conservative"])
 def test_an_exported_program_gives_the_probabilities_at_any_batch_size(cli, tiny_run, case):
-    predictor = fewshot.Predictor(f"run={tiny_run(case)['run_dir']}").fit(coloured_classes("five", "abcde", 2))
+    predictor = fewshot.Predictor(f"run={tiny_run(case)['run_dir']}", f"keep_examples={'maml' in case}").fit(
+        coloured_classes("five", "abcde", 2)
+    )
     predictor.save("m")
     assert cli("export", "model=m", "out=m.pt2").status == 0
     for size in (1, 7):

@@ -92,6 +92,23 @@ def test_a_classifier_keeps_the_rule_that_it_was_fitted_with():
     assert [answer.confidence for answer in answers[::2]] == pytest.approx([0.9064, 0.8115, 0.5675], abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("name", "labels", "confidences"),
+    [
+        ("text", "kabar kadex kadex", [0.938, 0.8445, 0.9338]),
+        ("transductive", "kabar kafum kadex", [0.6388, 0.6164, 0.7018]),
+    ],
+)
+def test_a_classifier_of_text_answers_as_it_did(name, labels, confidences):
+    """Without its classes' names, with a long text cut, and with the queries taken for balanced."""
+    queries = ["kabar", "the kadex kadex", "kadex " * 100 + "kafum " * 300]
+    fewshot.Predictor.load(HERE / f"classifier-{name}.fewshot").save("again")
+    for file in (HERE / f"classifier-{name}.fewshot", "again"):
+        answers = fewshot.Predictor.load(file).predict(queries)
+        assert [answer.label for answer in answers] == labels.split()
+        assert [answer.confidence for answer in answers] == pytest.approx(confidences, abs=1e-3)
+
+
 def test_released_results_of_fixed_tasks_belong_in_leopards_table():
     results = {"format": 1, "results": [{"task": "airline", "way": 3, "shot": 4}]}
     assert ProtocolRecord.of(upgraded_results(results)) == ProtocolRecord("fixed_tasks", task_benchmark="leopard")

@@ -1,7 +1,8 @@
 import pytest
 
 from check_gpu.stand_ins import TOPICS, save_encoder
-from tests.text.made_up import labelled, save_corpus, save_table, save_task
+from fewshot.modalities.text import Text
+from tests.text.made_up import MEAN, labelled, save_corpus, save_table, save_task
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +21,23 @@ def texts(tmp_path_factory):
 @pytest.fixture(scope="session")
 def encoder(texts):
     return "backbone=transformer", f"backbone.name={texts / 'encoder'}", "backbone.pooling=mean"
+
+
+@pytest.fixture(scope="session")
+def joined(texts):
+    return f"backbone.name='{texts / 'encoder'} + {texts / 'encoder'}'", MEAN
+
+
+@pytest.fixture
+def usual_encoder(texts, monkeypatch):
+    """The small one stands in for the default, which is a download."""
+    usual, small = Text.usual_backbone, ["backbone=transformer", f"backbone.name={texts / 'encoder'}"]
+    monkeypatch.setattr(Text, "usual_backbone", staticmethod(lambda name: usual(name) if name else small))
+
+
+@pytest.fixture
+def words():
+    return "predict", MEAN, "method=prototypes"
 
 
 @pytest.fixture(scope="session")

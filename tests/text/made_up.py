@@ -5,9 +5,15 @@ import json
 import random
 from pathlib import Path
 
-from check_gpu.stand_ins import sentences_on
+from check_gpu.stand_ins import TOPICS, sentences_on
 
+A, B, C = TOPICS[:3]
+MEAN = "backbone.pooling=mean"
 WORDS = [first + second + third for first in "bcdfg" for second in "aeiu" for third in ("rk", "lt", "mp")]
+
+
+def on(topic):
+    return f"{topic} {topic} {topic}"
 
 
 def save_table(path, rows, head=("text", "label"), **dialect):

@@ -85,14 +85,14 @@ def test_the_splits_share_no_class_and_a_sentence_with_two_labels_is_told():
 @pytest.mark.parametrize(
     ("name", "content", "told"),
     [
-        ("a.csv", "text,label\n返金してください,a\n".encode("cp932"), "not UTF-8"),
+        ("a.csv", "text,label\ncafé,a\n".encode() + b"caf\xe9,b\n", "line 3 is not UTF-8"),
         ("a.csv", b"sentence,class\na,b\n", "dataset.text_column"),
         ("a.csv", b"text,label\na,b\nc, d,e\n", "line 3"),
         ("a.csv", b"text,label\na,b\nc,\n", "line 3: the column 'label' is empty"),
         ("a.csv", b"text,label\na,b\n", "only the class 'b'"),
         ("a.xlsx", b"PK", "workbook"),
         ("a.jsonl", b'{"text": "a", "label": "b"}\n{"text": ', "line 2: not valid JSON"),
-        ("a.jsonl", b'{"text": "a", "label": ["b", "c"]}', "not several"),
+        ("a.jsonl", b'{"text": "a", "label": ["b", "c"]}', "Give it one label"),
     ],
 )
 def test_a_table_that_cannot_be_read_gets_a_message_with_the_cause(encoder, refused, name, content, told):

@@ -9,6 +9,7 @@ import torch
 import fewshot
 from check_gpu.stand_ins import TOPICS, save_encoder, sentences_on
 from fewshot.backbones import transformer
+from fewshot.backbones.joined_encoders import JoinedEncoders
 from fewshot.backbones.transformer import Transformer
 from fewshot.data.text.sentences import Sentence
 from tests.processes import finish, start
@@ -58,6 +59,38 @@ def test_a_sentence_encoder_brings_its_own_pooling(texts, tmp_path):
     make_sentence_encoder(folder, "Dense")
     with pytest.raises(fewshot.UsageError, match="Dense"):
         loaded(folder)
+
+
+@torch.no_grad()
+def test_a_sentence_encoder_brings_its_own_case_and_prompt(texts, tmp_path):
+    folder = shutil.copytree(texts / "encoder", tmp_path / "encoder")
+    make_sentence_encoder(folder)
+    plain = loaded(folder)
+    (folder / "sentence_bert_config.json").write_text('{"do_lower_case": true}')
+    prompts = {"prompts": {"query": "the ", "other": "one "}, "default_prompt_name": "query"}
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
+    tokens = loaded(folder).tokenize([Sentence("KABAR")])
+    assert tokens.equal(plain.tokenize([Sentence("the kabar")]))
+    (folder / "Pooling/config.json").write_text('{"pooling_mode_mean_tokens": true, "include_prompt": false}')
+    states = plain.network(tokens[:, 0], tokens[:, 1])[0]
+    torch.testing.assert_close(loaded(folder)(tokens), states[:, 2:].mean(1))
+
+
+@pytest.mark.parametrize(
+    ("pooling", "expected"), [("max", 4), ("last", 1), ("weighted_mean", (4 + 2) / 3), ("root_length_mean", 5 / 2**0.5)]
+)
+def test_a_pooling_leaves_the_padding_out(pooling, expected):
+    states, present = torch.tensor([[[4.0], [1], [9]]]), torch.tensor([[[True], [True], [False]]])
+    assert transformer._pool(states, present, pooling).item() == pytest.approx(expected)
+
+
+@torch.no_grad()
+def test_joined_encoders_give_the_features_of_both_at_one_length(texts, tmp_path):
+    folders, sentences = [texts / "encoder", save_encoder(tmp_path / "other", "roberta")], [*map(Sentence, TEXTS)]
+    joined = JoinedEncoders(None, name=" + ".join(map(str, folders)))
+    joined.load_pretrained()
+    apart = [torch.nn.functional.normalize(each(each.tokenize(sentences))) for each in map(loaded, folders)]
+    torch.testing.assert_close(joined.eval()(joined.tokenize(sentences)), torch.cat(apart, 1) / 2**0.5)
 
 
 def test_a_run_opens_without_the_files_that_it_started_from(texts, on):

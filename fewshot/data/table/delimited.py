@@ -138,8 +138,9 @@ def _are_rows_of_their_own(rows: list[Row], records: list[Row], body: list[str])
     quoted = next((place for place, cell in enumerate(rows[0].cells) if cell.lstrip().startswith('"')), 0)
     if any(len(row.cells) != len(rows[0].cells) for row in rows):
         return False
-    if not (others := [place for place in range(len(rows[0].cells)) if place != quoted]):
-        return bool(re.search(r'\d"$', rows[-1].cells[0])) and sum(line.count('"') for line in body) == 2
+    if re.search(r'\d"$', rows[-1].cells[quoted]) and sum(line.count('"') for line in body) == 2:
+        return True
+    others = [place for place in range(len(rows[0].cells)) if place != quoted]
     seen = {(place, _shape(cell)) for _, cells in records for place, cell in enumerate(cells)}
     inside = [(place, _shape(row.cells[place])) for row in rows for place in others]
     return seen.issuperset(inside) and any(shape for _, shape in inside[: len(others)])

@@ -122,7 +122,7 @@ def test_lists_as_people_save_them_read_as_clean_ones(root, resave):
     ("content", "cause"),
     [
         (b"file,class\n", "columns filename, label"),
-        (bytes(range(128, 256)), "not UTF-8"),
+        (b"filename,label\n\xc3\xa9,a\n\xe9,b\n", "not UTF-8"),
         (b"filename,label\na.jpg\n", "line 2"),
         (b"filename,label\nn0153282900000001.jpg,n01558993\n", "both n01532829 and n01558993"),
     ],

@@ -186,7 +186,7 @@ def test_a_manifest_names_its_own_columns_splits_and_image_folder(cli):
 @pytest.mark.parametrize(
     ("content", "told"),
     [
-        ("path,label\n写真/ねこ/0.png,ねこ".encode("cp932"), "Save it as 'CSV UTF-8'"),
+        ("path,label\n写真/ねこ/0.png,ねこ".encode("cp932"), "not there: .*写真/ねこ"),
         ("file,class\n", "dataset.path_column"),
         ("path,label\n", "no image"),
         ("path,label,label\n", "two columns named 'label'"),
