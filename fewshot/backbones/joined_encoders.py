@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -75,5 +76,5 @@ class JoinedEncoders(TextBackbone):
 
 def side_by_side(tokens: Sequence[Tensor]) -> Tensor:
     """Those of each tokenizer, padded to one length."""
-    length = tokens[0].shape[-1] if len(tokens) == 1 else torch.sym_max(*(each.shape[-1] for each in tokens))
+    length: Any = tokens[0].shape[-1] if len(tokens) == 1 else torch.sym_max(*(each.shape[-1] for each in tokens))
     return torch.cat([F.pad(each, (0, length - each.shape[-1])) for each in tokens], 1)

@@ -109,7 +109,8 @@ class _Files:
             for place, answer in _with_progress(classifier, queries):
                 if isinstance(answer, UsageError):
                     log.warning("%s", answer)
-                    yield from [(place, [""] * (1 + len(columns)))] * (lines_up and not rows)
+                    if lines_up and not rows:
+                        yield place, [""] * (1 + len(columns))
                     continue
                 answered, separator = answered + 1, classifier.options.separator
                 self.counts.update(answer.label.split(separator) if separator else [answer.label])

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from io import BytesIO, StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -60,12 +61,8 @@ def export_classifier(classifier: Classifier, out: Path, overwrite: bool) -> lis
         program = torch.export.export(graph, tensors, dynamic_shapes=free, strict=False)
         for node in program.graph.nodes:  # the exporters would store where each line of our code lies on this machine
             node.meta.pop("stack_trace", None)
-        names = {"input_names": list(interface.example), "output_names": _OUTPUTS}
-        onnx = (
-            torch.onnx.export(program, tensors, dynamo=True, dynamic_shapes=(tuple(axes),), **names)
-            if is_onnx
-            else None
-        )  # type: ignore[arg-type]
+        keys: Any = {"input_names": list(interface.example), "output_names": _OUTPUTS, "dynamic_shapes": (tuple(axes),)}
+        onnx = torch.onnx.export(program, tensors, dynamo=True, **keys) if is_onnx else None
     with writing(out), TemporaryDirectory(dir=out.parent, prefix=".") as folder:
         if onnx:  # the weights of a large graph lie in a second file, which the first one names
             size = sum(

@@ -139,7 +139,7 @@ def _vectors(rows: Any, class_name: str) -> list[Vector]:
     try:
         values = np.atleast_2d(np.asarray(rows, np.float32))
     except (TypeError, ValueError):
-        values = np.empty(0)
+        values = np.empty(0, np.float32)
     if values.ndim != 2:
         raise UsageError(f"This classifier reads rows of equally many numbers, and not {rows!r:.80}.")
     of_class = f" of '{class_name}'" * bool(class_name)

@@ -1,14 +1,20 @@
-"""Measures `fit` and `predict` on Banking77 and CIFAR-FS, which must lie in $FEWSHOT_DATA. Name the parts to run."""
+"""Measures `fit` and `predict` on Banking77, xSID and CIFAR-FS, which must lie in $FEWSHOT_DATA.
+
+`xsid` there holds the .conll files of version 0.7 of github.com/mainlp/xsid. Name the parts to run.
+"""
 
 import argparse
 import csv
 import os
 import random
+import re
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -16,6 +22,7 @@ from typing import Any
 import numpy as np
 
 import fewshot
+from fewshot.inference.held_out import expected_accuracy
 from fewshot.modalities.text import USUAL_ENCODER
 from fewshot.stats import auroc, ci95, equal_error_rate
 
@@ -24,6 +31,9 @@ Figures = Mapping[str, float]
 _DRAWS = 5
 _SETFIT_ROUNDS = 2
 _BINS = 15
+_ENGLISH = f"backbone.name={USUAL_ENCODER}"
+_MULTILINGUAL = "backbone.name=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+loaded = cache(fewshot.Predictor)
 
 
 def banking77(file: str) -> Classes:
@@ -32,6 +42,15 @@ def banking77(file: str) -> Classes:
         for row in csv.DictReader(stream):
             classes.setdefault(row["category"], []).append(row["text"].strip())
     return classes
+
+
+def xsid(language: str) -> Classes:
+    """Every language has the same sentences, in one order. Only the intents with 20 or more are kept."""
+    content = Path(os.environ["FEWSHOT_DATA"], "xsid", f"{language}.test.conll").read_text(encoding="utf-8")
+    classes: Classes = {}
+    for text, intent in re.findall(r"# text = (.*)\n(?:#.*\n)*?# intent = (.*)", content):
+        classes.setdefault(intent, []).append(text)
+    return {name: own for name, own in classes.items() if len(own) >= 20}
 
 
 def drawn(classes: Classes, count: int, draw: object) -> Classes:
@@ -63,20 +82,69 @@ def scored(predictor: fewshot.Predictor, queries: Classes) -> Figures:
     right = np.array([answer.label == label for answer, label in zip(answers, labels, strict=True)])
     confidences = np.array([answer.confidence for answer in answers])
     excess = np.bincount(np.minimum(confidences * _BINS, _BINS - 1).astype(int), confidences - right)
-    return {"accuracy": right.mean(), "ECE": np.abs(excess).sum() / len(right)}
+    return {"accuracy": right.mean(), "confidence": confidences.mean(), "ECE": np.abs(excess).sum() / len(right)}
+
+
+def in_codes(classes: Classes) -> Classes:
+    return {f"C{number}": classes[name] for number, name in enumerate(sorted(classes))}
+
+
+def languages(draw: int) -> Figures:
+    """3 examples a class, without the help of names. No query is an example's translation."""
+    places = drawn({name: [*range(len(own))] for name, own in xsid("en").items()}, 3, draw)
+    figures, (support, queries) = {}, text_task(draw)
+    for encoder, words in (("default", ()), ("English", (_ENGLISH,)), ("multilingual", (_MULTILINGUAL,))):
+        predictor = loaded("class_names=false", *words)
+        figures[f"Banking77, {encoder}"] = scored(predictor.fit(support), queries)["accuracy"]
+        for one, other in ("de", "de"), ("zh", "zh"), ("en", "de"), ("en", "zh"):
+            predictor.fit({name: [own[place] for place in places[name]] for name, own in xsid(one).items()})
+            asked = {
+                name: [x for at, x in enumerate(own) if at not in places[name]] for name, own in xsid(other).items()
+            }
+            figures[f"{one} to {other}, {encoder}"] = scored(predictor, asked)["accuracy"]
+    return figures | {"Banking77, cost": figures["Banking77, English"] - figures["Banking77, default"]}
+
+
+def class_names(draw: int) -> Figures:
+    figures = {"alone": scored(loaded().fit(sorted(banking77("test"))), banking77("test"))["accuracy"]}
+    for shots in (1, 8):
+        support, queries = text_task(draw, shots)
+        named, plain = (scored(loaded(*words).fit(support), queries) for words in ((), ("class_names=false",)))
+        coded = scored(loaded().fit(in_codes(support)), in_codes(queries))
+        gaps = {"gain": named["accuracy"] - plain["accuracy"], "gain of codes": coded["accuracy"] - plain["accuracy"]}
+        figures |= {f"{shots}: {key}": value for key, value in (gaps | {**named}).items()}
+        figures |= {f"{shots}, without: {key}": value for key, value in plain.items()}
+    return figures
+
+
+def interval(draw: int) -> Figures:
+    """How often it holds the accuracy on the test file, over 12 sets of 10 intents with 2 examples each."""
+    train, test, figures = banking77("train"), banking77("test"), {}
+    for kind, words in (("with names", ()), ("without", ("class_names=false",))):
+        holds = []
+        for turn in range(12):
+            names = random.Random(f"{draw} {turn}").sample(sorted(train), 10)
+            predictor = loaded(*words).fit(drawn({name: train[name] for name in names}, 2, (draw, turn)))
+            fitted = predictor._fitted()
+            _, low, high = expected_accuracy(
+                fitted.held_out, fitted.support, fitted.names.weight if fitted.names else 0
+            )
+            holds.append(low <= scored(predictor, {name: test[name] for name in names})["accuracy"] <= high)
+        figures[kind] = fmean(holds)
+    return figures
 
 
 def heads(task: tuple[Classes, Classes]) -> Figures:
     cases = {"chosen": (), "raw prototypes": ("method=prototypes", "calibrate=false")}
     cases |= {name: (f"method={name}",) for name in ("prototypes", "kernel_ridge", "logistic")}
-    figures = {name: scored(fewshot.Predictor(*words).fit(task[0]), task[1]) for name, words in cases.items()}
+    figures = {name: scored(loaded(*words).fit(task[0]), task[1]) for name, words in cases.items()}
     return {f"{name}, {key}": value for name, own in figures.items() for key, value in own.items()}
 
 
 def rejection(task: tuple[Classes, Classes], draw: int) -> Figures:
     support, queries = task
     known = random.Random(draw).sample(sorted(support), len(support) // 2)
-    predictor = fewshot.Predictor("reject=0.05").fit({name: support[name] for name in known})
+    predictor = loaded("reject=0.05").fit({name: support[name] for name in known})
     inputs, labels = flat(queries)
     is_known, is_rejected = np.isin(labels, known), np.array([not each.label for each in predictor.predict(inputs)])
     classifier = predictor._fitted()  # the score that is held against the threshold is not public
@@ -91,7 +159,7 @@ def labelling(draw: int) -> Figures:
     everything = random.Random(0).sample(list(zip(*flat(banking77("train")), strict=True)), 3000)
     figures = {}
     for how in ("random", "chosen"):
-        pool, predictor = [pair for pair in everything if pair[0] not in support[pair[1]]], fewshot.Predictor()
+        pool, predictor = [pair for pair in everything if pair[0] not in support[pair[1]]], loaded()
         labelled = {name: list(own) for name, own in support.items()}
         for turn in range(4):
             places = random.Random(f"{draw} {turn}").sample(range(len(pool)), 50)
@@ -109,7 +177,7 @@ def wrong_labels(draw: int) -> Figures:
     moved, support = set(chance.sample(texts, len(texts) // 20)), dict[str, list[str]]()
     for text, label in zip(texts, labels, strict=True):
         support.setdefault(chance.choice(sorted({*labels} - {label})) if text in moved else label, []).append(text)
-    listed = {text for text, _, _ in fewshot.Predictor().fit(support).mislabelled()}
+    listed = {text for text, _, _ in loaded().fit(support).mislabelled()}
     return {
         "moved ones listed": len(listed & moved) / len(moved),
         "listed ones moved": len(listed & moved) / len(listed),
@@ -130,8 +198,8 @@ def several_labels(draw: int) -> Figures:
 
     support, (inputs, labels) = texts(banking77("train"), 100), flat(texts(banking77("test"), 400))
     figures = {}
-    for name, words in (("with separator", ["separator=;"]), ("each list a class", [])):
-        answers = fewshot.Predictor(*words).fit(support).predict(inputs)
+    for name, words in (("with separator", ["separator=;"]), ("each list a class", ["separator=none"])):
+        answers = loaded(*words).fit(support).predict(inputs)
         pairs = zip(answers, labels, strict=True)
         figures[f"all labels right, {name}"] = fmean(
             sorted(one.label.split(";")) == own.split(";") for one, own in pairs
@@ -152,19 +220,26 @@ def verification(draw: int) -> Figures:
     return figures | {"ECE": np.abs(excess).sum() / 1000}
 
 
-def command(draw: int) -> Figures:
-    """The whole of `fewshot fit`, with the weights downloaded and no features in the cache."""
+def commands(draw: int) -> Figures:
+    """The whole of `fit`, with the weights downloaded and no features in the cache, and of `predict` on one text."""
+    figures = {}
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "support.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("text", "label"), *zip(*flat(text_task(draw)[0]), strict=True)])
-        started, words = time.monotonic(), ["fit", "support=support.csv", "cache_dir=cache"]
-        subprocess.run([sys.executable, "-m", "fewshot", *words], cwd=folder, check=True, capture_output=True)
-        return {"seconds": time.monotonic() - started}
+        Path(folder, "query.csv").write_text("text\nmy card has not arrived\n")
+        for encoder, named in (("default", ()), ("English", (_ENGLISH,))):
+            fit = "fit", "support=support.csv", "cache_dir=cache", *named
+            for words in (fit, ("predict", "model=model.fewshot", "query=query.csv")):
+                before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+                subprocess.run([sys.executable, "-m", "fewshot", *words], cwd=folder, check=True, capture_output=True)
+                seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+                figures[f"{words[0]}, {encoder}, seconds of CPU"] = seconds
+    return figures
 
 
 def setfit(draw: int) -> Figures:
     support, queries = text_task(draw)
-    predictor = fewshot.Predictor("method=setfit", f"method.rounds={_SETFIT_ROUNDS}", "calibrate=false")
+    predictor = fewshot.Predictor(_ENGLISH, "method=setfit", f"method.rounds={_SETFIT_ROUNDS}", "calibrate=false")
     predictor.fit({name: own[:1] for name, own in list(support.items())[:2]})  # loads the encoder
     started = time.monotonic()
     predictor.fit(support)
@@ -189,13 +264,16 @@ def setfit_package(draw: int) -> Figures:
 PARTS: dict[str, Callable[[int], Figures]] = {
     "text": lambda draw: heads(text_task(draw)),
     "images": lambda draw: heads(image_task(draw)),
+    "languages": languages,
+    "class-names": class_names,
+    "interval": interval,
     "reject-text": lambda draw: rejection(text_task(draw), draw),
     "reject-images": lambda draw: rejection(image_task(draw), draw),
     "to-label": labelling,
     "mislabelled": wrong_labels,
     "several-labels": several_labels,
     "verify": verification,
-    "command": command,
+    "commands": commands,
     "setfit": setfit,
     "setfit-package": setfit_package,
 }

@@ -106,8 +106,8 @@ def test_the_code_pages_of_other_languages_are_read(encoding, texts):
 
 def test_a_file_that_may_read_two_ways_names_the_key_that_decides():
     with pytest.raises(UsageError, match=r"may read .* or .* encoding="):
-        read(content := "text\n退款\n".encode("gb18030"), "text")
-    assert text_of(Path("a.csv"), content, "gb18030") == "text\n退款\n"
+        read(content := "text\n登录\n".encode("gb18030"), "text")
+    assert text_of(Path("a.csv"), content, "gb18030") == "text\n登录\n"
 
 
 def test_a_stray_quote_swallows_no_rows():

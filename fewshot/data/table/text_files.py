@@ -15,7 +15,7 @@ _CODE_PAGES = [
 ]
 _RARE = {"MacRoman", "cp850", "IBM866"}  # as the library names them. They count half, or can’t would pass for canít
 _AS_LIKELY = 0.8  # a second reading with this share of the first one's confidence
-_A_MERE_GUESS = 0.01
+_A_MERE_GUESS, _FEWEST_TELLING_BYTES = 0.01, 6
 _NAME_IT = "Save it as 'CSV UTF-8', or name its code page, as in encoding=cp1250 (dataset.encoding in train and eval)."
 
 
@@ -48,7 +48,8 @@ def _code_page(path: Path, content: bytes) -> str:
     odds = {str(each["encoding"]): each["confidence"] / (1 + (each["encoding"] in _RARE)) for each in found}
     best = max(odds.values())
     likely = [name for name in sorted(odds, key=odds.__getitem__) if odds[name] >= _AS_LIKELY * best]
-    if best < _A_MERE_GUESS and likely[-1] != "Windows-1252":
+    is_a_guess = best < _A_MERE_GUESS or (sample is words and sum(byte > 127 for byte in words) < _FEWEST_TELLING_BYTES)
+    if is_a_guess and likely[-1] != "Windows-1252":
         likely = ["cp932", "gb18030", "cp1252", *likely]
     readings = {text: name for name in likely if (text := _decoded(content, name))}
     if len(readings) > 1:

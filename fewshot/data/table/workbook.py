@@ -63,11 +63,11 @@ class Workbook(Table):
             package, label = Package(self._content), answers.label_column.casefold()
             sheets = [package.sheet(grid.title) for grid in grids]
         stored = {
-            cells[column].strip(): value
+            cells[column].strip(): typed
             for grid, sheet in zip(grids, sheets, strict=True)
             for column in ([grid.names.index(label)] if label in grid.names else [])
             for line, cells in grid.rows
-            if cells[column:] and (value := sheet.stored((line % _MOST_CELLS, column + 1)))
+            if cells[column:] and (typed := sheet.stored((line % _MOST_CELLS, column + 1)))
         }
         for grid, sheet in zip(grids, sheets, strict=True):
             lines = {row.line % _MOST_CELLS for row in (grid.header, *grid.rows) if row.cells}
