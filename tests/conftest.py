@@ -70,7 +70,19 @@ def built_in_configs_are_read_once():
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """One folder for all workers."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture
+def decoded_once(shared, monkeypatch):
+    monkeypatch.setenv("FEWSHOT_CACHE", str(shared / "benchmarks"))
 
 
 @pytest.fixture(scope="session")
@@ -86,11 +98,8 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def tiny_run(tmp_path_factory):
+def tiny_run(shared):
     """The results of a method's one short run, which all tests and workers share, and must leave as it is."""
-    shared = (
-        tmp_path_factory.getbasetemp().parent if "PYTEST_XDIST_WORKER" in os.environ else tmp_path_factory.getbasetemp()
-    )
 
     @cache
     def results_of(case):

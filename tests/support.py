@@ -30,6 +30,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PRETRAINED_BACKBONES = [
     "dinov2",
     "image_text",
+    "multilingual",
     "timm",
     "transformer",
     "vit",

@@ -23,7 +23,8 @@ def seed_for(*purpose: object) -> int:
 
 
 def seed_torch(*purpose: object) -> None:
-    torch.manual_seed(seed_for(*purpose))
+    # torch's own function notes the whole call stack for each kind of device that is not there.
+    (torch.manual_seed if torch.accelerator.is_available() else torch.default_generator.manual_seed)(seed_for(*purpose))
 
 
 def batch_norms(method: Method) -> list[BatchNorm]:

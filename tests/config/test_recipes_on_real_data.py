@@ -33,7 +33,7 @@ def loaded_once():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("dataset", "method"), SHORT)
-def test_a_short_recipe_takes_a_step(dataset, method, real_data):
+def test_a_short_recipe_takes_a_step(dataset, method, real_data, decoded_once):
     words = [f"dataset={dataset}", f"method={method}", f"data_dir={real_data(dataset).parent}", "budget=short"]
     words += ["train.tasks_per_step=1", "train.batch_size=8"]
     if method == "learned_optimizer":  # or the data would be decoded again, at its recipe's size

@@ -30,7 +30,7 @@ from tests.support import (
 )
 
 LEARNING = (
-    *("dataset.image_size=16", "dataset.train_classes=60", "backbone.width=32", "device=cpu"),
+    *("dataset.image_size=16", "dataset.train_classes=60", "backbone.width=16", "device=cpu"),
     *("episode.query=5", "train.val_every=0", "eval.ways=[5]", "eval.shots=[1]", "eval.episodes=60"),
 )
 

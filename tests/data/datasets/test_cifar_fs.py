@@ -50,8 +50,7 @@ def test_a_broken_image_stops_the_command_before_training(refused, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_real_copy_is_whole_and_split_64_16_20(real_data):
-    # Through the session's cache, as other tests decode it too.
+def test_the_real_copy_is_whole_and_split_64_16_20(real_data, decoded_once):
     data = experiment_of("dataset=cifar_fs", f"data_dir={real_data('cifar_fs').parent}").data
     sizes = {name: split.sizes.tolist() for name, split in data.splits.items()}
     assert sizes == {"train": [600] * 64, "val": [600] * 16, "test": [600] * 20}

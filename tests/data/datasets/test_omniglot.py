@@ -51,7 +51,7 @@ def test_zips_and_folders_give_the_same_images(tmp_path, zipped, keep_folders, f
 
 
 @pytest.mark.slow
-def test_protonet_learns_real_omniglot_on_a_split_that_no_seed_changes(real_data):
+def test_protonet_learns_real_omniglot_on_a_split_that_no_seed_changes(real_data, decoded_once):
     data = ("dataset=omniglot", f"dataset.root={real_data('omniglot')}", "eval.ways=[5]", "eval.shots=[1]")
     data += ("budget=short",)
     trained = fewshot.train(*data, "episode.train_way=20", "train.steps=200", "eval.episodes=100", "train.val_every=0")

@@ -205,7 +205,7 @@ def test_an_ambiguous_manifest_is_refused_with_the_cause(content, told):
 
 
 @pytest.mark.slow
-def test_omniglot_as_a_plain_folder_scores_as_the_data_set_does(real_data):
+def test_omniglot_as_a_plain_folder_scores_as_the_data_set_does(real_data, decoded_once):
     homes = {name: split for split, names in Omniglot().splits().items() for name in names}
     for path in real_data("omniglot").glob("*.zip"):
         with zipfile.ZipFile(path) as archive:
