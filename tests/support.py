@@ -84,7 +84,7 @@ METHOD_TABLE = {
     "leopard": Needs(f"{FEW_STEPS} test_inner_steps=3"),
     "maml": Needs(variants=("first_order=true", "transductive=false")),
     "maml_pp": Needs(FEW_STEPS),
-    "mann": Needs(steps_to_learn=200),
+    "mann": Needs(steps_to_learn=350),
     "matching": Needs(variants=("fce=true",)),
     "meta_lstm": Needs(f"{FEW_STEPS} units=2"),
     "mtl": Needs(FEW_STEPS),

@@ -50,7 +50,7 @@ def test_a_spreadsheets_error_is_no_label():
 
 
 def test_case_and_spaces_make_no_class_except_of_a_letter():
-    found = usual_spellings(["Log  in", "log in", "log in", "LOG\N{NO-BREAK SPACE}IN", "refund", "a", "A"], ["Refund"])
+    found = usual_spellings(["Log  in", "log in", "log in", "LOG\N{NO-BREAK SPACE}IN", "refund.", "a", "A"], ["Refund"])
     assert set(found.values()) == {"log in", "Refund", "a", "A"}
 
 

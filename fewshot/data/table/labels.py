@@ -61,20 +61,20 @@ def one_label_each(cells: Mapping[int, str], table: object, column: str) -> dict
 
 
 def usual_spellings(names: Iterable[str], known: Collection[str] = ()) -> dict[str, str]:
-    """For each name, the known or else the commonest among those that differ from it only in case or spaces."""
+    """For each name, the known or else the commonest among those that differ only in case, spaces or a full stop."""
     counts, usual = Counter(names), {_key(name): name for name in known}
     for name in sorted(counts, key=lambda name: (-counts[name], len(name), name.swapcase())):
         usual.setdefault(_key(name), name)
     spellings = {name: name if name in known else usual[_key(name)] for name in counts}
     if changed := [f"{name!r} as {other!r}" for name, other in spellings.items() if name != other]:
-        log.info("Labels that differ only in case or spaces are one class: %s.", first_few(changed))
+        log.info("Labels that differ only in case, spaces or a full stop are one class: %s.", first_few(changed))
     return spellings
 
 
 def _key(name: str) -> str:
     """A single letter keeps its case: 'a' and 'A' are two classes of handwriting."""
     spaced = " ".join(unicodedata.normalize("NFKC", name).split())
-    return spaced.casefold() if spaced[1:] else name
+    return re.sub(r"(?<=[^\W\d]{2})\.$", "", spaced.casefold()) if spaced[1:] else name
 
 
 def _separator(places: Mapping[str, str], known: Collection[str]) -> str:
