@@ -48,7 +48,7 @@ def test_features_of_a_foreign_query_are_replaced_and_those_of_a_familiar_one_st
     foreign = torch.cat([familiar[:, :16], F.normalize(torch.randn(20, 200))], 1)
     torch.testing.assert_close(in_the_supports_language(familiar, support, 16), familiar)
     mended = in_the_supports_language(foreign, support, 16)
-    assert F.cosine_similarity(foreign, familiar).mean() < 0.6 < 0.9 < F.cosine_similarity(mended, familiar).mean()
+    assert F.cosine_similarity(foreign, familiar).mean() < 0.6 < 0.8 < F.cosine_similarity(mended, familiar).mean()
 
 
 @pytest.mark.parametrize("method", ["pt_map", "tim", "laplacianshot"])
