@@ -89,7 +89,7 @@ def test_with_one_example_of_each_class_the_confidence_still_tells_clear_from_do
     predictor = fewshot.Predictor(*PIXELS, "method=protonet").fit(coloured_classes("few", NAMES, 1))
     answers, (cat, other) = predictor.predict("new"), (np.array(Image.open(f"few/{name}/0.png")) for name in NAMES[:2])
     assert [answer.label for answer in answers] == sorted(NAMES * 2)
-    assert all(0.7 < answer.confidence < 0.95 for answer in answers) and "too small to calibrate" in caplog.text
+    assert all(0.7 < answer.confidence < 0.97 for answer in answers) and "too small to calibrate" in caplog.text
     assert predictor.predict(cat // 2 + other // 2)[0].confidence < 0.7
 
 

@@ -15,7 +15,7 @@ _CODE_PAGES = [
 ]
 _RARE = {"MacRoman", "cp850", "IBM866"}  # as the library names them. They count half, or can’t would pass for canít
 _AS_LIKELY = 0.8  # a second reading with this share of the first one's confidence
-_A_MERE_GUESS, _FEWEST_TELLING_BYTES = 0.01, 6
+_A_MERE_GUESS, _FEWEST_TELLING_BYTES = 0.01, 5
 _NAME_IT = "Save it as 'CSV UTF-8', or name its code page, as in encoding=cp1250 (dataset.encoding in train and eval)."
 
 
