@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fewshot import __version__
-from fewshot.commands.importing import import_for_good
 from fewshot.commands.listing import listing
 from fewshot.config.catalog import Catalog
 from fewshot.errors import Interrupted, RunError, UsageError, did_you_mean
+from fewshot.importing import import_for_good
 from fewshot.terminal import say
 
 _WITHOUT_JOBS = ("fit", "predict", "export", "embed", "verify", "check")

@@ -14,6 +14,7 @@ LAYERS = [
     *(
         "errors",
         "hashing",
+        "importing",
         "notes",
         "metrics",
         "tasks",

@@ -9,7 +9,6 @@ from functools import partial
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from fewshot.commands.importing import import_for_good
 from fewshot.config.catalog import Catalog
 from fewshot.config.compose import PRIMARY_CONFIG, job_from, require_no_sweep, run_with_hydra
 from fewshot.config.job import Job
@@ -17,6 +16,7 @@ from fewshot.config.limits import explaining_lack_of_memory, keys_that_take_memo
 from fewshot.config.overrides import for_hydra
 from fewshot.engine.allocator import reuse_freed_memory
 from fewshot.errors import UsageError
+from fewshot.importing import import_for_good
 from fewshot.logs import log_to_stderr
 from fewshot.placement import placement
 from fewshot.runs.layout import RESULTS

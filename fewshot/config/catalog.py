@@ -13,6 +13,7 @@ import yaml
 
 from fewshot.config.options import defaults_of
 from fewshot.errors import UsageError, did_you_mean
+from fewshot.importing import import_for_good
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package; a checkout has them beside it.
@@ -103,6 +104,7 @@ class Catalog:
         if group not in COMPONENTS or not (path := self.files(group).get(name)) or not (target := _target(group, path)):
             return {}
         try:
+            import_for_good(target.rpartition(".")[0])
             defaults = defaults_of(pkgutil.resolve_name(target))
         except Exception:  # told once the class is to be built
             return {}

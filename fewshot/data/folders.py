@@ -21,6 +21,11 @@ def is_image(relative: PurePath) -> bool:
     return relative.suffix.lower() in IMAGE_SUFFIXES and is_visible(relative)
 
 
+def _is_an_images_name(name: str) -> bool:
+    """As `is_image`, without making a path: a benchmark's files are listed at every start."""
+    return name[name.rfind(".") :].lower() in IMAGE_SUFFIXES and not name.startswith(".")
+
+
 def near(root: Path, *patterns: str) -> list[Path]:
     """What matches in `root` or, failing that, a level down, where unpacking an archive tends to put it."""
     for prefix in ("", "*/"):
@@ -32,7 +37,7 @@ def near(root: Path, *patterns: str) -> list[Path]:
 
 def images_in(folder: Path) -> list[Path]:
     with reading(folder):
-        return sorted(path for path in folder.iterdir() if is_image(PurePath(path.name)))
+        return [folder / name for name in sorted(os.listdir(folder)) if _is_an_images_name(name)]  # noqa: PTH208
 
 
 def class_folders(root: Path, names: Collection[str], skip: Collection[str] = ()) -> list[Path]:
