@@ -74,7 +74,7 @@ def load_backbone_and_data(
     dataset = component("dataset", settings.dataset, Dataset).build()
     source = component("source", settings.source, Dataset).build() if settings.source else None
     protocol = protocol_for(method, dataset, settings.eval.protocol)
-    require_fitting_episode(settings, dataset, protocol.has_support)
+    require_fitting_episode(settings, dataset, method.traits.has_support)
     if source or protocol.is_transfer:
         for each in (dataset, source or dataset):
             modality_of(each).require_transfer("source=" if source else f"method={settings.choices.method}")
@@ -110,17 +110,24 @@ class Experiment:
     @property
     def trains(self) -> bool:
         has_weights = any(parameter.requires_grad for parameter in self.method.parameters())
-        return has_weights and self.method.traits.trains_on != "nothing" and not self.data.dataset.only_tests
+        return has_weights and self.method.traits.trains_on != "nothing" and not self.only_tests
+
+    @property
+    def only_tests(self) -> str | None:
+        """The key that leaves nothing to train on."""
+        if self.protocol.only_tests:
+            return f"eval.protocol={self.settings.eval.protocol}"
+        return f"dataset={self.settings.choices.dataset}" if self.data.dataset.only_tests else None
 
     @property
     def validates(self) -> bool:
-        return "val" in self.data.splits and bool(self.settings.train.val_every)
+        return "val" in self.data.splits and bool(self.settings.train.val_every) and not self.protocol.only_tests
 
     def training_batches(self) -> Batches | None:
         """None where there is nothing to train."""
         settings, method, mixture = self.settings, self.method, self.data.mixture
-        if self.data.dataset.only_tests:
-            self.model.require_usable_untrained(f"dataset={settings.choices.dataset} has nothing to train it on.")
+        if self.only_tests:
+            self.model.require_usable_untrained(f"{self.only_tests} has nothing to train it on.")
         if settings.train.steps == 0:
             self.model.require_usable_untrained("Raise train.steps.")
         if not self.trains:

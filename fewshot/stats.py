@@ -57,3 +57,9 @@ def equal_error_rate(positives: np.ndarray, negatives: np.ndarray) -> float:
     missed = np.sort(positives).searchsorted(thresholds) / len(positives)
     accepted = 1 - np.sort(negatives).searchsorted(thresholds) / len(negatives)
     return float(np.interp(0, missed - accepted, missed))
+
+
+def harmonic_mean_by_draw(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Values whose mean is the harmonic mean of the two means, and whose spread is its own, to first order."""
+    a, b = one.mean(), other.mean()
+    return 2 * (b**2 * one + a**2 * other) / ((a + b) ** 2 or 1)

@@ -54,7 +54,7 @@ def results_table(results: Mapping[str, Any]) -> str:
         f"({results['backbone']}, {kind}, seed {results['seed']}, step {results['step']})"
     )
     rows = [row if row["way"] else row | dict.fromkeys(("way", "shot", "query"), "any") for row in results["results"]]
-    of_episodes = [*["sampler"] * any(map(unusual_sampler, rows)), "unlabelled", "distractors", "episodes"]
+    of_episodes = [*["sampler"] * any(map(unusual_sampler, rows)), "unlabelled", "distractors", "labels", "episodes"]
     tables = [_table(results, rows, ["split", "task", *["way"] * (rows[0]["way"] != 1), "shot", "query", *of_episodes])]
     if results.get("appearances"):
         tables.append(_table(results, results["appearances"], ["split", "way", "appearance", "streams"]))

@@ -99,13 +99,16 @@ def of_data(experiment: "Experiment") -> dict[str, str]:
 
 def of_model(model: Model, protocol: type[Protocol]) -> dict[str, str]:
     unused = {f"method.{name}": reason for name, reason in model.method.idle_options().items()}
+    if protocol.has_episodes:
+        of_draws = ("eval.draws", "eval.validation_shots", "eval.base_classes", "eval.sessions")
+        unused |= dict.fromkeys(of_draws, "it is for eval.protocol=all_classes, base_to_new or incremental")
     return unused | protocol.unused_keys(model.settings) | model.modality.unused_keys()
 
 
 def _why_untrained(experiment: "Experiment") -> str:
     names = experiment.settings.choices
-    if experiment.data.dataset.only_tests:
-        return f"dataset={names.dataset} is only a test"
+    if experiment.only_tests:
+        return f"{experiment.only_tests} is only a test"
     if experiment.method.backbone.is_frozen:
         keys = "backbone.frozen and backbone.trained_blocks"
         return f"method={names.method} has nothing to train while the backbone is frozen (see {keys})"

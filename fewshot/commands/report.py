@@ -54,14 +54,16 @@ def write_report(roots: Sequence[Path], out: Path, overwrite: bool = False, layo
     sections = sections_of(configurations, layout)
     results = [*(table for section in sections for table in tables_of(section)), *map(table_across, across(sections))]
     results += tables_of_gains(sections)
-    tables = [*results, *[skipped_table(skipped)] * bool(skipped)]
+    side_by_side = list(overviews(sections, layout))
+    means = [table for overview in side_by_side for table in overview.tables_with_means()]
+    tables = [*means, *results, *[skipped_table(skipped)] * bool(skipped)]
     plots, latex = list(plots_of(sections, without_paths)), Latex(without_paths, layout.label)
 
     pictures = {f"plots/{plot.name}.png": plot.png for plot in plots}
     texts = {
         "report.md": markup.markdown(tables, list(pictures)),
         "report.tex": latex.tables(results),
-        "table.tex": latex.overviews(list(overviews(sections, layout))),
+        "table.tex": latex.overviews(side_by_side),
         "report.html": page(tables, plots, sections),
     }
     pictures |= {f"plots/{plot.name}.pdf": plot.pdf for plot in plots}

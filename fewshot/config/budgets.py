@@ -24,7 +24,7 @@ _NO_CHANGE |= {f"eval.{key}" for key in ("ways", "shots", "episodes", "split", "
 _MOST_IN_A_SMOKE_RUN = {
     **{"train.steps": 2, "train.val_every": 2, "train.tasks_per_step": 2, "train.batch_size": 8},
     **{"train.val_episodes": 2, "eval.episodes": 2, "episode.*query": 2, "eval.query": 2, "episode.train_shot": 2},
-    **{"method.*_steps": 2, "method.*_epochs": 1, "method.rounds": 1},
+    **{"method.*_steps": 2, "method.*_epochs": 1, "method.rounds": 1, "eval.draws": 2},
 }
 _SMOKE_IMAGES = 8  # of each class: enough for 5 shots and the queries
 

@@ -194,6 +194,7 @@ def composing(catalog: Catalog) -> Iterator[None]:
     OmegaConf.register_new_resolver("fewshot.max", lambda *numbers: max(numbers), replace=True)
     OmegaConf.register_new_resolver("fewshot.if_tuned", _if_tuned, replace=True)
     OmegaConf.register_new_resolver("fewshot.unless_pmf", _unless_pmf, replace=True)
+    OmegaConf.register_new_resolver("fewshot.first", lambda own: own if isinstance(own, str) else own[0], replace=True)
     OmegaConf.register_new_resolver("fewshot.name_reader", _name_reader, replace=True)
     try:
         with compat.storing_any_text(), compat.sharing_the_config_store(), compat.completing_config_files(missing_from):

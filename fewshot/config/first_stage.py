@@ -19,6 +19,7 @@ from fewshot.errors import UsageError, did_you_mean
 # every method finds the same run.
 _SHARED = ("seed", "device", "precision", "deterministic", "data_dir", "cache_dir", "tracker", "overwrite")
 _ALWAYS_SHARED = ("dataset", "source", "preprocessing")
+_OF_SESSIONS = ("protocol", "base_classes", "sessions", "ways", "shots", "query")
 
 
 def first_stage_of(job: Job) -> Job | None:
@@ -51,6 +52,9 @@ def first_stage_of(job: Job) -> Job | None:
     )
     if not first.episode.shot and second.class_vectors != ClassVectorSettings():  # it is zero-shot, and reads them
         settings = replace(settings, class_vectors=second.class_vectors)
+    if second.eval.protocol == "incremental":  # which has other base classes
+        shared = {key: getattr(second.eval, key) for key in _OF_SESSIONS}
+        settings = replace(settings, eval=replace(settings.eval, **shared))
     inherited = [
         key for key in second.recipe.changed if key.partition(".")[0] in (*_SHARED, *_ALWAYS_SHARED, "backbone")
     ]

@@ -154,7 +154,12 @@ class EvalSettings:
     sampler: str | None = None  # null follows episode.sampler
     export: Path | None = None  # a file to write the test episodes to, by file name
     episodes_from: Path | None = None  # such a file, to test on in place of drawn episodes
-    protocol: str | None = None  # joint, open_set, clustering, calibrated_stacking, or your own module.Class
+    # joint, open_set, clustering, calibrated_stacking, all_classes, base_to_new, incremental, or your own module.Class
+    protocol: str | None = None
+    draws: AtLeastTwo = 3  # of the examples to learn from, under all_classes, base_to_new and incremental
+    validation_shots: Natural = 4  # a draw has as many validation examples as shots, up to this many of a class
+    base_classes: AtLeastTwo | None = None  # of incremental; null: about 60%
+    sessions: Path | None = None  # or a folder with the published lists of each session's images
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,7 +167,7 @@ class ClassVectorSettings:
     attributes: Path | None = None  # a CSV with a row a class, or a folder with the Animals with Attributes files
     words: Path | None = None  # word vectors as text, in GloVe's or word2vec's format
     encoder: str | None = None  # a text model, of the hub or in a folder
-    prompt: str = "{}"  # what the encoder reads, with {} for the name
+    prompt: str | list[str] = "{}"  # what the encoder reads, with {} for the name; of several, the mean is taken
     names: Path | None = None  # a CSV with the columns class and name, where classes go by other names
     partial: bool = False  # leave out the classes that have no vector
 
@@ -225,5 +230,6 @@ def general_defaults() -> dict[str, Any]:
 
 
 def _named(choice: str, options: dict[str, Any]) -> str:
-    """A user's own data says nothing without its root."""
-    return f"{choice} {options.get('root')}" if choice in ("folder", "manifest", "unlabelled", "text_table") else choice
+    """A user's own data says nothing without its root, nor PACS without its domain."""
+    is_own = choice in ("folder", "manifest", "unlabelled", "text_table", "split_file")
+    return f"{choice} {options.get('root')}" if is_own else f"{choice} {options.get('domain', '')}".strip()

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self, TypedDict
 
@@ -11,6 +11,7 @@ import numpy as np
 from fewshot.data.mixture import Mixture
 from fewshot.data.sampling import FixedTask
 from fewshot.data.split import Split
+from fewshot.errors import UsageError
 from fewshot.hashing import fingerprint
 from fewshot.tasks import CLASSIFICATION, Task
 
@@ -86,6 +87,8 @@ class Data(ABC):
     fixed_tasks: dict[str, list[FixedTask]] = field(default_factory=dict)  # by split, in place of random episodes
     vectors_id: str | None = None  # of the splits' class vectors
     vector_space: str | None = None  # what their numbers mean
+    homes: Mapping[str, str] = field(default_factory=dict)  # by origin, where it brings a split by example
+    class_order: Sequence[str] = ()  # where it numbers its classes otherwise than by name
 
     @property
     def fingerprint(self) -> str:
@@ -98,6 +101,10 @@ class Data(ABC):
         vectors = next(iter(self.splits.values())).class_vectors
         size = 0 if vectors is None else vectors.shape[1]
         return WITHOUT_DATA | {"train_classes": train, "target_classes": target, "vector_size": size}
+
+    def pooled(self) -> Split:
+        """All its classes."""
+        raise UsageError("This data is made of tasks, and cannot be split by example.")
 
     def is_of_source(self, split: Split) -> bool:
         """Whether the split's examples are those of `source=`."""

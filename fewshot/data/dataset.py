@@ -75,6 +75,10 @@ class ImageData(Data):
     def setup_fields(self) -> SetupFields:
         return super().setup_fields | {"source_shape": self.source.preprocessing.shape if self.source else None}
 
+    def pooled(self) -> Split:
+        classes = [each for split in self.splits.values() for each in split.upright_classes]
+        return Split("all", self.images, classes, most=getattr(self.dataset, "max_images", None))
+
     def is_of_source(self, split: Split) -> bool:
         return self.source is not None and split in self.source.splits.values()
 
@@ -120,4 +124,6 @@ def load(dataset: ImageDataset, preprocessing: Preprocessing, data_dir: Path, ca
         caveats=caveats,
         preprocessing=preprocessing,
         images=images,
+        homes=source.homes,
+        class_order=source.class_order,
     )

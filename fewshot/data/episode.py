@@ -1,6 +1,6 @@
 """What a method sees."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +25,8 @@ class Episode:
     class_vectors: Tensor | None = None  # [tasks, way, size], where the data describes its classes
     unlabelled: Tensor | None = None  # [tasks, examples, ...], where the data has such examples
     among: range | None = None  # of a plain batch from one of several data sets: the labels that this one has
+    classes: Tensor | None = None  # [tasks, way]: each label's class, as its split numbers them
+    class_names: Sequence[str] | None = None  # in words, of a single task of all classes
 
     @property
     def tasks(self) -> int:

@@ -41,7 +41,8 @@ class PlacedDraw:
         labels, vectors = self.tensors["support_labels"], self.tensors.get("class_vectors")
         answers = self.tensors["query_labels"]
         support, query, rest = examples.tensor_split([labels.shape[1], labels.shape[1] + answers.shape[1]], dim=1)
-        return Episode(support, labels, query, self.way, vectors, rest if rest.shape[1] else None, self.among), answers
+        unlabelled, classes = rest if rest.shape[1] else None, self.tensors["classes"]
+        return Episode(support, labels, query, self.way, vectors, unlabelled, self.among, classes), answers
 
 
 class Loader(ABC):
@@ -81,6 +82,7 @@ class Loader(ABC):
         # Copies, so that the episode holds no view of the query labels.
         for name, labels in zip(("support", "query"), np.hsplit(targets, [draw.supports]), strict=True):
             tensors[f"{name}_labels"] = self.tensor(labels.copy())
+        tensors["classes"] = self.tensor(draw.classes.astype(np.int64))
         if split.class_vectors is not None:
             tensors["class_vectors"] = self.tensor(split.class_vectors[draw.classes])
         return PlacedDraw(split, draw.way, draw.among, tensors)

@@ -1,7 +1,7 @@
 """A copy of a data set as it lies on disk, before decoding."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,8 @@ class Source:
     version: str = ""  # stands for whatever else the pictures depend on, such as a generator's seed
     absent: Sequence[str] = ()  # files that the copy lists and does not hold
     count: int | None = None  # of the pictures, for the progress bar
+    homes: Mapping[str, str] = field(default_factory=dict)  # see `Data`
+    class_order: Sequence[str] = ()
 
 
 def files_source(layout: str, files_by_class: Mapping[str, Sequence[Path]], absent: Sequence[str] = ()) -> Source:

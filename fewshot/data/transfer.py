@@ -15,7 +15,8 @@ _PERCENT_UP_TO = {"test": 25, "val": 35, "train": 100}
 
 def by_class(source: ImageData, target: ImageData, trains_on_target: bool) -> ImageData:
     """The source's training classes, or all that it has, and the target's classes to validate and test on."""
-    train = source.splits.get("train") or _pooled(source, "train")
+    train = source.splits.get("train") or source.pooled()
+    train.name = "train"
     splits = {"train": train} | {name: split for name, split in target.splits.items() if name != "train"}
     if trains_on_target:
         if not target.splits.get("train"):
@@ -52,14 +53,9 @@ def _joined(source: ImageData, target: ImageData, splits: dict[str, Split]) -> I
     return replace(target, splits=splits, source=source, caveats=caveats)
 
 
-def _pooled(data: ImageData, name: str) -> Split:
-    classes = [each for split in data.splits.values() for each in split.upright_classes]
-    return Split(name, data.images, classes, most=getattr(data.dataset, "max_images", None))
-
-
 def _parts(data: ImageData) -> dict[str, Split]:
     """An image's part follows from its pixels alone: not from its label, and the same in every data set."""
-    whole = _pooled(data, "all")
+    whole = data.pooled()
     places = np.searchsorted(list(_PERCENT_UP_TO.values()), data.ids(whole) % 100, "right")
     parts = {name: whole.part(name, places == place) for place, name in enumerate(_PERCENT_UP_TO)}
     if min(map(len, parts.values())) < 2:

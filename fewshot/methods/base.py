@@ -1,7 +1,7 @@
 """The base classes of methods, and the types in their signatures."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -12,8 +12,11 @@ from torch.nn import functional as F
 
 from fewshot.backbones.base import Backbone
 from fewshot.data.episode import Episode
+from fewshot.methods.geometry import class_means
 from fewshot.methods.traits import Declaring, Traits
 from fewshot.tasks import CLASSIFICATION, Task
+
+Candidate = Callable[[Tensor], Tensor]  # from features as [tasks, queries, ...] to their logits
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,20 @@ class EmbeddingMethod(Method):
         return self.classify(
             replace(episode, support=support, support_labels=labels, way=episode.way + len(base_means))
         )
+
+    def candidates(self, episode: Episode) -> Iterator[Candidate]:
+        """Its classifiers of this support set, for validation examples to choose from. Of equals, the last is taken."""
+        return iter(())
+
+    def learn_session(self, memory: Tensor, episode: Episode) -> Tensor:
+        """`memory`, [classes, ...], with rows for one more task's classes. It begins as the base classes' means."""
+        means = class_means(replace(episode, support=episode.support.flatten(2)))[0]
+        return torch.cat([memory, means.unflatten(1, memory.shape[1:])])
+
+    def recall(self, memory: Tensor, queries: Tensor) -> Tensor:
+        """[queries, classes], from the memory alone."""
+        labels = torch.arange(len(memory), device=memory.device)
+        return self.classify(Episode(memory[None], labels[None], queries[None], len(memory)))[0]
 
     def forward(self, episode: Episode) -> Tensor:
         return self.classify(episode.embedded(self.embed))

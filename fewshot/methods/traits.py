@@ -16,8 +16,11 @@ class Traits(BaseModel, frozen=True, extra="forbid"):
 
     targets: tuple[Targets, ...] = ("classes",)  # those that it can learn; for numbers, by `self.task`'s loss
     # What tells it the classes at test: a support set; `episode.class_vectors`, of any kind or attributes from 0 to 1;
-    # both; or nothing, as they are those of training. All but the first need an `EmbeddingMethod`
-    classes_from: Literal["support", "vectors", "attributes", "support and vectors", "training"] = "support"
+    # both; a support set and `episode.class_names`; or nothing, as they are those of training. Vectors and training
+    # need an `EmbeddingMethod`
+    classes_from: Literal[
+        "support", "vectors", "attributes", "support and vectors", "support and names", "training"
+    ] = "support"
     # With `source=`, each batch also has examples of the target: in `episode.unlabelled`, or labelled as its support
     from_target: Literal["unlabelled", "examples"] | None = None
     needs_feature_maps: bool = False  # whether features come as [channels, height, width], and not as vectors
@@ -39,6 +42,11 @@ class Traits(BaseModel, frozen=True, extra="forbid"):
 
     test_options: tuple[str, ...] = ()  # the options that `fewshot eval run=RUN` may change
     training_options: tuple[str, ...] = ()  # those that only training reads. Typing one is an error at `train.steps=0`
+    chosen_options: tuple[str, ...] = ()  # those that its `candidates` do not read
+
+    @property
+    def has_support(self) -> bool:
+        return self.classes_from.startswith("support")
 
 
 class Declaring:

@@ -27,7 +27,10 @@ def protocol_for(method: type[Method], dataset: Dataset, asked: str | None = Non
         )
     suited = [cls for cls in built_in_protocols() if cls.suits(method, dataset)]
     if not asked:
-        return max((cls for cls in suited if cls.is_default), key=lambda cls: len(cls.__mro__))  # the most special
+        if not (defaults := [cls for cls in suited if cls.is_default]):
+            names = " or ".join(cls.name for cls in suited)
+            raise UsageError(f"{method.__name__} runs only in `fewshot eval`, with eval.protocol={names}.")
+        return max(defaults, key=lambda cls: len(cls.__mro__))  # the most special
     named = {cls.name: cls for cls in built_in_protocols() if not cls.is_default}
     if asked not in named and "." not in asked:
         raise UsageError(f"'eval.protocol' is one of {', '.join(named)}, or module.Class.{did_you_mean(asked, named)}")

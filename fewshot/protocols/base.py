@@ -100,6 +100,8 @@ class Protocol(ABC):
     has_support: ClassVar[bool] = True
     knows_its_classes: ClassVar[bool] = False  # whether it answers with those of training, and so needs none
     is_transfer: ClassVar[bool] = False  # whether the data is divided as for `source=` even without one
+    only_tests: ClassVar[bool] = False  # whether it leaves nothing to train on
+    has_episodes: ClassVar[bool] = True  # whether `episode.*` says anything of its rows
 
     @classmethod
     def load_data(
@@ -130,7 +132,7 @@ class Protocol(ABC):
     @property
     def record(self) -> ProtocolRecord:
         name = self.settings.eval.protocol or self.name
-        return ProtocolRecord(name, self.data.dataset.task_benchmark, self.selects_on)
+        return ProtocolRecord(name, self.data.dataset.task_benchmark, self.selects_on, not self.has_episodes)
 
     def check_validation(self) -> None:
         self.check("val")
@@ -169,6 +171,14 @@ class Protocol(ABC):
 
 def without_class_vectors(settings: Settings) -> dict[str, str]:
     return {"class_vectors.*": f"method={settings.choices.method} is not zero-shot"}
+
+
+def without_episodes(protocol: str) -> dict[str, str]:
+    keys = ("episode*", "eval.episodes*", "eval.sampler", "eval.export", "eval.per_query", "eval.tasks_per_chunk")
+    of_classes = ("dataset.test_classes", "dataset.val_classes", "dataset.split_seed")
+    return dict.fromkeys(
+        (*keys, *of_classes), f"eval.protocol={protocol} has draws (eval.draws), and splits by example"
+    )
 
 
 def without_support(settings: Settings) -> dict[str, str]:

@@ -11,6 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fewshot.backbones.base import Backbone
+from fewshot.backbones.image_text import ImageText
+from fewshot.config.component import backbone_use, component
 from fewshot.config.options import user_path
 from fewshot.config.schema import Settings
 from fewshot.data.base import IMAGENET_CLASS, Data, Dataset
@@ -22,6 +25,7 @@ from fewshot.data.table.writing import TABLE_SUFFIXES
 from fewshot.errors import UsageError, first_few
 from fewshot.hashing import fingerprint
 from fewshot.logs import log
+from fewshot.methods.base import Method
 from fewshot.modalities.text import USUAL_ENCODER, encode_texts
 from fewshot.model import Model
 
@@ -46,6 +50,24 @@ def given_class_names(given: object, method_name: str) -> list[str]:
     if not 2 <= len(names) <= _MOST_CLASSES:
         raise UsageError(f"method={method_name} is zero-shot, and takes {_WANTED}.")
     return names
+
+
+def names_in_words(classes: Sequence[str], settings: Settings) -> list[str]:
+    renamed = read_names(table) if (table := settings.class_vectors.names) else {}
+    return [in_words(renamed.get(name, name)) for name in classes]
+
+
+def require_a_reader_of_names(settings: Settings, method: type[Method]) -> None:
+    """For a protocol that trains no map from features to class vectors, before the data is decoded."""
+    asked, reads = settings.class_vectors, method.traits.classes_from
+    backbone = component("backbone", settings.backbone, Backbone).cls
+    lacks_encoder = reads == "support and names" and not issubclass(backbone, ImageText)
+    is_frozen = backbone_use(settings.backbone).frozen
+    if lacks_encoder or ("vectors" in reads and is_frozen and not (asked.encoder or asked.attributes or asked.words)):
+        raise UsageError(
+            f"method={settings.choices.method} needs a text encoder for the classes' names, and "
+            f"backbone={settings.choices.backbone} has none. Use backbone=image_text."
+        )
 
 
 def require_some_renamed(classes: Sequence[str], settings: Settings) -> None:
@@ -135,8 +157,11 @@ def class_vectors(classes: Sequence[str], settings: Settings, dataset: Dataset, 
                 "name, in the columns class and name."
             )
         encoder = asked.encoder or USUAL_ENCODER
-        texts = [_prompted(asked.prompt, name) for name in names.values()]
-        vectors = dict(zip(names, _encoded(texts, encoder), strict=True))
+        prompts = [asked.prompt] if isinstance(asked.prompt, str) else asked.prompt or [""]
+        texts = [_prompted(prompt, name) for name in names.values() for prompt in prompts]
+        rows = _encoded(texts, encoder).reshape(len(names), len(prompts), -1)
+        means = (rows / np.linalg.norm(rows, axis=-1, keepdims=True)).mean(1) if prompts[1:] else rows[:, 0]
+        vectors = dict(zip(names, means, strict=True))
         # Not a hash of the vectors, whose last digits depend on the processor.
         return ClassVectors(vectors, fingerprint([encoder, texts]), fingerprint(encoder), _of(encoder))
     if asked.prompt != "{}":

@@ -82,6 +82,11 @@ class FinishedRun:
         return self.lineage.seeds
 
     @property
+    def trained_on(self) -> str | None:
+        """In a cross-domain test, the data set that the weights come from."""
+        return self.facts["pretrained"].rpartition("a run on ")[2] if "cross_domain" in self.flags else None
+
+    @property
     def follows_its_paper(self) -> bool:
         is_the_papers = self.recipe["kind"] == "paper" and not self.recipe["changed"]
         is_sound = self.flags.isdisjoint(UNRANKED) and not self.facts["pretrained"]
@@ -168,6 +173,8 @@ def _read(folder: Path) -> FinishedRun:
     }
     settings, lineage = flattened(plain_values(config.settings)), config.lineage
     settings |= {key: int(value) for key, value in settings.items() if isinstance(value, float) and value.is_integer()}
+    if protocol.without_episodes and not results["step"]:  # which differ by method, and have changed nothing
+        settings = {key: value for key, value in settings.items() if not key.startswith("episode.")}
     if lineage.parent:
         settings["backbone.init_from"] = lineage.parent
     if lineage.own_code:

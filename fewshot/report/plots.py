@@ -108,13 +108,13 @@ def _by_shots(methods: Sequence[_Method], split: str) -> dict[tuple[str, int, in
     for method in methods:
         points = defaultdict(list)
         for condition, estimate in method.row.estimates.items():
-            if condition.split == split and condition.shot:
+            if condition.split == split:
                 is_usual = not (condition.task or condition.sampler or in_a_heading(condition.metric.name))
                 kind = "" if is_usual else re.sub(r" ?\d+-shot", "", str(condition)).strip()
                 points[kind, condition.way, condition.query].append((condition.shot, estimate))
         for key, own in points.items():
             lines[key].append((method, own[0][1].metric, _points(own)))
-    return dict(sorted(lines.items()))
+    return {key: own for key, own in sorted(lines.items()) if any(points[:, 0].any() for *_, points in own)}
 
 
 def _by_depth(sweeps: Sequence[Candidates], without_paths: Callable[[str], str]) -> dict[Condition, list[_Line]]:
@@ -194,6 +194,8 @@ def _plot(name: str, title: str, across: str, lines: Sequence[_Line]) -> Plot:
             axes.set_xscale("symlog", linthresh=1, linscale=0.3)
             axes.set_xticks(sorted({x for *_, points in lines for x in points[:, 0]}))
             axes.xaxis.set_major_formatter(ScalarFormatter())
+        elif across == "shots":
+            axes.set_xticks(sorted({x for *_, points in lines for x in points[:, 0]}))
         else:
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         names = [textwrap.fill(printable(method.name), 32, max_lines=3) for method, *_ in lines]

@@ -20,7 +20,7 @@ from fewshot.terminal import condition_name, recipe_label
 
 # These pick which rows a run has, and change none of them.
 _WHICH_ROWS = {"eval.ways", "eval.shots", "eval.query", "eval.episodes", "eval.split", "eval.per_query"}
-_WHICH_ROWS |= {"eval.sampler"}
+_WHICH_ROWS |= {"eval.sampler", "eval.draws"}
 _POOLED_OVER = {"seed", "train.compile", *_WHICH_ROWS}  # compiling changes only the rounding
 _POOLED_OVER |= {"deterministic"}
 # Whether a step beat the start varies by seed, and the other notes follow from the lineage.

@@ -76,10 +76,13 @@ class ProtocolRecord:
     protocol: str
     task_benchmark: str | None = None  # the data sets that end in this benchmark's fixed tasks share a table
     selects_on: str | None = None  # the task of the rows that choose between checkpoints or runs, if not all do
+    without_episodes: bool = False
 
     @staticmethod
     def of(results: Mapping[str, Any]) -> "ProtocolRecord":
-        return ProtocolRecord(results["protocol"], results.get("task_benchmark"), results.get("selects_on"))
+        return ProtocolRecord(
+            results["protocol"], *map(results.get, ("task_benchmark", "selects_on")), "without_episodes" in results
+        )
 
     def choosing(self, rows: Sequence[tuple[str, Metric]]) -> list[int]:
         """Of rows with these tasks and metrics, the places of those that choose. They have one metric."""

@@ -71,15 +71,16 @@ class Aircraft(Benchmark):
     def recognise(self, root: Path, download_dir: Path) -> Source | None:
         if not (found := near(root, "images_variant_test.txt", "data/images_variant_test.txt")):
             return None
-        data, absent = found[0].parent, []
+        data, absent, homes = found[0].parent, [], {}
         files: dict[str, list[Path]] = {}
         for part in ("trainval", "test"):
             for stem, variant in _by_first_word(data / f"images_variant_{part}.txt").items():
                 if (path := data / "images" / f"{stem}.jpg").exists():
                     files.setdefault(variant, []).append(path)
+                    homes[str(path)] = part.removesuffix("val")
                 else:
                     absent.append(path.name)
-        source, listed = files_source("fgvc", files, absent), data / "images_box.txt"
+        source, listed = replace(files_source("fgvc", files, absent), homes=homes), data / "images_box.txt"
         if not self.crop:
             return source
         with reading(listed):

@@ -74,6 +74,12 @@ class JoinedSplit(TextSplit):
 
 @dataclass(frozen=True, kw_only=True)
 class TextData(Data):
+    def pooled(self) -> Split:
+        tables = [split for split in self.splits.values() if isinstance(split, TableSplit)]
+        if self.mixture or len(tables) < len(self.splits):
+            return super().pooled()
+        return TableSplit("all", (each for split in tables for each in split.sentences(np.arange(len(split)))))
+
     def ids(self, split: Split) -> np.ndarray:
         assert isinstance(split, TextSplit)
         return split.ids()

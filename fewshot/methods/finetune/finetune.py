@@ -1,5 +1,5 @@
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -15,7 +15,7 @@ from fewshot.methods.base import Backbone, Episode, Setup, Traits
 from fewshot.methods.finetune.heads import Head, HeadKind, random_weight
 from fewshot.methods.finetune.pretrained import Pretrained
 from fewshot.methods.functional import run_with
-from fewshot.methods.geometry import among_present, class_means, mean_entropy
+from fewshot.methods.geometry import among_present, class_means, cosines, mean_entropy
 from fewshot.methods.inner_loop import SGD, Adam, Parameters, adapt, map_tasks, minibatches, trainable
 from fewshot.methods.once import solved_once
 
@@ -98,6 +98,23 @@ class Finetune(Pretrained):
         weights = solved_once("start", lambda: self._first_weights(support.embedded(self.embed)))
         return self._fit(episode, weights, trainable(self.backbone), partial(run_with, self.backbone))
 
+    def learn_session(self, memory: Tensor, episode: Episode) -> Tensor:
+        """The memory is a cosine head's weights. All of it is fitted to the new examples alone, and so it forgets."""
+        start = {"weight": F.normalize(torch.cat([memory, self._first_weights(episode)[0]]), dim=-1)}
+        support, labels = episode.support[0], len(memory) + episode.support_labels[0]
+
+        def loss(parameters: Parameters, batch: Tensor | slice) -> Tensor:
+            return F.cross_entropy(self.recall(parameters["weight"], support[batch]), labels[batch])
+
+        return adapt(loss, start, self._batches(episode), self.rule)[0]["weight"]
+
+    def recall(self, memory: Tensor, queries: Tensor) -> Tensor:
+        return self.head.scale * cosines(queries, memory)
+
+    def _batches(self, episode: Episode) -> Sequence[Tensor | slice]:
+        supports = episode.support.shape[1]
+        return minibatches(supports, self.batch, self.test_steps * math.ceil(supports / (self.batch or supports)))
+
     def _first_weights(self, features: Episode) -> Tensor:
         if self.init == "prototypes":
             return F.normalize(class_means(features), dim=-1)
@@ -107,8 +124,7 @@ class Finetune(Pretrained):
     def _fit(
         self, episode: Episode, weights: Tensor, body: Parameters, embed: Callable[[Parameters, Tensor], Tensor]
     ) -> Tensor:
-        supports = episode.support.shape[1]
-        batches = minibatches(supports, self.batch, self.test_steps * math.ceil(supports / (self.batch or supports)))
+        batches = self._batches(episode)
 
         def logits(parameters: Parameters, inputs: Tensor) -> Tensor:
             return self.head(parameters, embed({name: parameters[f"body.{name}"] for name in body}, inputs))

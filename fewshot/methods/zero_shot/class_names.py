@@ -27,8 +27,11 @@ class ClassNames(EmbeddingMethod):
         return self.by_name(episode)
 
     def by_name(self, episode: Episode) -> Tensor:
+        return self.scale * self.cosines_to_names(episode.query, episode)
+
+    def cosines_to_names(self, features: Tensor, episode: Episode) -> Tensor:
         assert episode.class_vectors is not None
-        return self.scale * cosines(self.projection(episode.query), episode.class_vectors.to(episode.query.dtype))
+        return cosines(self.projection(features), episode.class_vectors.to(features.dtype))
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         return F.cross_entropy(self.by_name(episode.embedded(self.embed)).flatten(0, 1), query_labels.flatten())

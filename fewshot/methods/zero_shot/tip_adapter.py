@@ -1,9 +1,15 @@
+from collections.abc import Iterator
+from functools import partial
+
 from torch import Tensor
+from torch.nn import functional as F
 
 from fewshot.config.options import NonNegative, Positive
-from fewshot.methods.base import Backbone, Episode, Setup, Traits
-from fewshot.methods.geometry import balancing_weights, cosines
+from fewshot.methods.base import Backbone, Candidate, Episode, Setup, Traits
+from fewshot.methods.geometry import balancing_weights
 from fewshot.methods.zero_shot.class_names import ClassNames
+
+_GRID = [50 / 500 ** (step / 19) for step in range(20)]  # from 50 down to 0.1
 
 
 class TipAdapter(ClassNames):
@@ -12,11 +18,15 @@ class TipAdapter(ClassNames):
     To the zero-shot logits, each support example adds weight * exp(-sharpness * (1 - cosine)) for its class. So a
     class without examples is still known by its name.
 
-    Departure: the support set gains no augmented copies. Choose `weight` and `sharpness` on validation classes; for
-    ImageNet the authors' code searches them on the test images.
+    Departures: the support set gains no augmented copies. Validation examples, where there are some, choose `weight`
+    and `sharpness` from one grid for all data; for ImageNet the authors' code searches them on the test images.
     """
 
-    traits = Traits(classes_from="support and vectors", test_options=("scale", "weight", "sharpness"))
+    traits = Traits(
+        classes_from="support and vectors",
+        test_options=("scale", "weight", "sharpness"),
+        chosen_options=("weight", "sharpness"),
+    )
 
     def __init__(
         self,
@@ -31,6 +41,16 @@ class TipAdapter(ClassNames):
         self.weight, self.sharpness = weight, sharpness
 
     def classify(self, episode: Episode) -> Tensor:
-        affinities = (-self.sharpness * (1 - cosines(episode.query, episode.support))).exp()
+        return self.with_votes(episode, self.keys(episode), self.weight, self.sharpness, episode.query)
+
+    def candidates(self, episode: Episode) -> Iterator[Candidate]:
+        keys = self.keys(episode)
+        return (partial(self.with_votes, episode, keys, weight, sharpness) for sharpness in _GRID for weight in _GRID)
+
+    def keys(self, episode: Episode) -> Tensor:
+        return F.normalize(episode.support, dim=-1)
+
+    def with_votes(self, episode: Episode, keys: Tensor, weight: float, sharpness: float, query: Tensor) -> Tensor:
+        affinities = (-sharpness * (1 - F.normalize(query, dim=-1) @ keys.mT)).exp()
         votes = episode.membership() * balancing_weights(episode.support_labels, episode.way)[..., None]
-        return self.by_name(episode) + self.weight * affinities @ votes.to(affinities.dtype)
+        return self.scale * self.cosines_to_names(query, episode) + weight * affinities @ votes.to(affinities.dtype)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
@@ -49,7 +49,8 @@ class OwnImages(ImageDataset):
 
     def source(self, data_dir: Path, cache_dir: Path) -> Source:
         # With the small classes too, so that leaving them out needs no second decoding.
-        return files_source(self.layout, self._files)
+        homes = {str(image.path): image.split for image in self._listed if image.split and not self.resplit}
+        return replace(files_source(self.layout, self._files), homes=homes)
 
     def preprocessing(self) -> Preprocessing:
         if not self.pixel_std:

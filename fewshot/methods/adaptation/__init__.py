@@ -1,0 +1,1 @@
+"""Adapting a pretrained model, mostly one of images and text, to a few examples of each class."""
