@@ -68,6 +68,10 @@ METHOD_TABLE = {
     "deepbdc": Needs(image_size=32),
     "distribution_calibration": Needs("samples=10"),
     "tip_adapter": Needs(steps_to_learn=200),
+    "tip_adapter_f": Needs(FEW_EPOCHS, steps_to_learn=200, learns_when_brief=True),
+    "clip_adapter": Needs(FEW_EPOCHS, steps_to_learn=200, learns_when_brief=True),
+    "lp_pp": Needs("inner_steps=10", steps_to_learn=200, learns_when_brief=True),
+    "linear_probe": Needs("iterations=10", learns_when_brief=True),
     "pmf": Needs(FEW_STEPS, only_images=True),
     "proto_maml": Needs(FEW_STEPS, learns_when_brief=True),
     "baseline": Needs(FEW_EPOCHS),
@@ -121,8 +125,10 @@ def class_of(name):
     return pkgutil.resolve_name(target) if target else class_of(config["defaults"][0])
 
 
-# Policies classify nothing, and are tested in methods/test_bandits.py.
+# Policies classify nothing, and are tested in methods/test_bandits.py. Those that need a text encoder have no episodes,
+# and are tested in methods/test_adaptation.py and commands/test_all_classes.py.
 METHODS = [name for name in Catalog().files("method") if "classes" in class_of(name).traits.targets]
+METHODS = [name for name in METHODS if class_of(name).traits.classes_from != "support and names"]
 CASES = [*METHODS, *(f"{name} {variant}" for name in METHODS for variant in needs_of(name).variants)]
 BRIEF = {name: overrides_of(name, brief=True)[1:] for name in METHODS}
 _CLASSES = {name: class_of(name) for name in METHODS}

@@ -21,7 +21,7 @@ SOURCE_GROUP = "dataset@source"  # Hydra's name for what users type as source=
 _PATH_KEYS = (
     *("run", "run_dir", "data_dir", "cache_dir", *DATA_PLACES),
     *("backbone.name", "backbone.init_from", "backbone.weights", "class_vectors.encoder"),
-    *("eval.export", "eval.episodes_from"),
+    *("eval.export", "eval.episodes_from", "eval.sessions"),
     # Not paths, but as free in what they may hold.
     *of_both_datasets("path_column", "label_column", "split_column", "text_column", "second_column"),
     "class_vectors.prompt",
@@ -90,6 +90,9 @@ def for_hydra(override: str, *, sweeping: bool) -> str:
     if key == "weights" and equals and value != "null" and not value.startswith("["):  # one method's files, no sweep
         files = [value] if os.path.lexists(value) or _within_quotes(value) is not None else value.split(",")
         return f"{key}=[{','.join(_as_path(file.strip()) for file in files)}]"
+    if key == "class_vectors.prompt" and re.fullmatch(r"\[.*\]", value):  # a shell may have taken its quotes
+        prompts = [_as_path(prompt.strip()) for prompt in value[1:-1].split(",")]
+        return override if value[1] in "'\"" else f"{key}=[{','.join(prompts)}]"
     if key_of(key) not in _PATH_KEYS or not equals:
         return override
     # A comma may also be part of a name on disk.

@@ -175,10 +175,7 @@ def without_class_vectors(settings: Settings) -> dict[str, str]:
 
 def without_episodes(protocol: str) -> dict[str, str]:
     keys = ("episode*", "eval.episodes*", "eval.sampler", "eval.export", "eval.per_query", "eval.tasks_per_chunk")
-    of_classes = ("dataset.test_classes", "dataset.val_classes", "dataset.split_seed")
-    return dict.fromkeys(
-        (*keys, *of_classes), f"eval.protocol={protocol} has draws (eval.draws), and splits by example"
-    )
+    return dict.fromkeys(keys, f"eval.protocol={protocol} has draws (eval.draws), and no episodes")
 
 
 def without_support(settings: Settings) -> dict[str, str]:

@@ -42,7 +42,7 @@ def _column(command: str, name: str = "confidence") -> Iterator[float]:
 
 def _save_photos() -> None:
     random = np.random.default_rng(0)
-    for name in stand_ins.NAMES[1:4]:
+    for name in stand_ins.NAMES[1:5]:
         colour = random.integers(0, 128, 3)
         Path("photos", name).mkdir(parents=True)
         for number in range(5):
@@ -91,6 +91,14 @@ def _images_and_names(on: str) -> Iterator[float]:
     words = f"backbone=image_text backbone.name=./clip query=photos {on}"
     yield from _column(f"predict method=class_names classes=cat,dog,fox {words}")
     yield from _column(f"predict method=tip_adapter support=photos {words}")
+    data = (
+        f"dataset=folder dataset.root=photos backbone=image_text backbone.name=./clip eval.shots=[1] eval.draws=2 {on}"
+    )
+    adapters = "lp_pp method.inner_steps=3", "coop method.context=2 method.inner_epochs=2", "lora method.inner_steps=1"
+    for folder, method in enumerate(adapters):
+        yield len([*_tested(f"eval method={method} eval.protocol=base_to_new {data}", f"adapted{folder}")])
+    sessions = "eval.protocol=incremental eval.base_classes=2 eval.ways=[2] budget=short"
+    yield len([*_tested(f"eval method=finetune {sessions} {data}", "sessions")])
 
 
 def _text(on: str) -> Iterator[float]:

@@ -66,7 +66,7 @@ def sentences_on(topic: str, count: int, seed: object = 0) -> list[str]:
     return list(made)
 
 
-def save_image_text(folder: Path, kind: str = "clip") -> Any:
+def save_image_text(folder: Path, kind: str = "clip", first_token: bool = False) -> Any:
     """Its vocabulary is `NAMES`. Returns the network."""
     layers = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
     text = {"vocab_size": 7, "max_position_embeddings": 6, "pad_token_id": 0, "bos_token_id": 0, "eos_token_id": 6}
@@ -76,7 +76,8 @@ def save_image_text(folder: Path, kind: str = "clip") -> Any:
     network.save_pretrained(folder)
     tokenizer = Tokenizer(models.WordLevel({word: number for number, word in enumerate(NAMES)}, "pad"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer.post_processor = processors.TemplateProcessing(single="$A end", special_tokens=[("end", 6)])
+    form = "pad " * first_token + "$A end"
+    tokenizer.post_processor = processors.TemplateProcessing(form, special_tokens=[("pad", 0), ("end", 6)])
     PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="pad").save_pretrained(folder)
     (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": [0.5] * 3}))
     return network
