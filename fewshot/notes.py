@@ -6,7 +6,8 @@ from typing import Literal
 Code = Literal[
     "data",  # this copy is not the benchmark, or was read in a way worth knowing
     "truncated",  # some sentences are cut
-    "evened_out",  # unbalanced episodes could not be drawn as asked
+    "evened_out",
+    "validation_labels",  # unbalanced episodes could not be drawn as asked
     "pretrained",
     "first_stage",  # the backbone starts from another run's
     "cross_domain",

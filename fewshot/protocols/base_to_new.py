@@ -45,9 +45,11 @@ class BaseToNew(AllClasses):
                 [[_among(own, *answer) for own in halves.values()] for answer in self.answers(split, shot)]
             )
             for (name, own), of_half in zip(halves.items(), values.T, strict=True):
-                yield self.row(name, split, shot, of_half, len(own))
+                yield self.row(name, split, shot, of_half.tolist(), len(own))
             if split == "test":
-                yield self.row("their harmonic mean", split, shot, harmonic_mean_by_draw(*values.T), len(self.classes))
+                yield self.row(
+                    "their harmonic mean", split, shot, harmonic_mean_by_draw(*values.T).tolist(), len(self.classes)
+                )
 
 
 def _among(classes: np.ndarray, logits: np.ndarray, labels: np.ndarray) -> float:

@@ -80,9 +80,7 @@ class ProtocolRecord:
 
     @staticmethod
     def of(results: Mapping[str, Any]) -> "ProtocolRecord":
-        return ProtocolRecord(
-            results["protocol"], *map(results.get, ("task_benchmark", "selects_on")), "without_episodes" in results
-        )
+        return ProtocolRecord(**{key: results[key] for key in ProtocolRecord.__annotations__ if key in results})
 
     def choosing(self, rows: Sequence[tuple[str, Metric]]) -> list[int]:
         """Of rows with these tasks and metrics, the places of those that choose. They have one metric."""

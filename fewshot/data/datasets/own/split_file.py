@@ -33,10 +33,10 @@ class SplitFile(OwnImages):
         except ValidationError as error:
             fault = error.errors()[0]
             raise UsageError(f"{root} must be {self.accepted}. At {list(fault['loc'])}: {fault['msg']}.") from error
-        rows = [(path.replace("\\", "/"), *rest, split) for split, own in entries.items() for path, *rest in own]
+        rows = [(path.replace("\\", "/"), label, split) for split, own in entries.items() for path, label, _ in own]
         folder, names = self.image_dir or _image_dir(root, [row[0] for row in rows[:20]]), _names(root, entries)
         self.class_order, seen = list(names.values()), dict[Path, Listed]()
-        for path, label, _, split in rows:
+        for path, label, split in rows:
             image = Listed(folder / path, names[label], split)
             if (first := seen.setdefault(image.path, image)) != image:
                 where = f"both {first.split} and {split}" if first.split != split else "two classes"
