@@ -8,6 +8,7 @@ Code = Literal[
     "truncated",  # some sentences are cut
     "evened_out",
     "validation_labels",  # unbalanced episodes could not be drawn as asked
+    "validation_labels",  # further labels chose its settings
     "pretrained",
     "first_stage",  # the backbone starts from another run's
     "cross_domain",

@@ -53,7 +53,7 @@ class Protocol(ABC):
     def check(self, split: str) -> None:
         """Refuse now, before any training, what `scores` could not do on this split."""
         if len(self.settings.eval.ways or ()) > 1 or len(self.settings.eval.shots or ()) > 1:
-            raise UsageError("This protocol tests one way and shot at a time. Sweep over them with -m.")
+            raise UsageError("This protocol tests one way and shot at a time. Sweep as in -m 'eval.shots=[1],[5]'.")
         require_fit(self.model, self.data, self.split(split), self.spec)
 
     @abstractmethod
@@ -82,6 +82,9 @@ class Protocol(ABC):
 
     def score(self, task: str, split: str, values: Iterable[float | Tensor], metric: Metric) -> Score:
         """A row named `task`, from a value for each of those episodes."""
+        values = list(values)
+        if shapes := [list(np.shape(value)) for value in values if np.prod(np.shape(value)) != 1]:
+            raise UsageError(f"The row '{task}' needs one number for each episode, and not {shapes[0]}. Take the mean.")
         measured, condition = np.array([float(value) for value in values]), {"task": task, **self.spec.condition}
         if len(measured) < 2:
             raise UsageError(f"The row '{task}' needs a value for each of two or more episodes, or it has no interval.")

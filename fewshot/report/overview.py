@@ -64,7 +64,8 @@ def overviews(sections: Sequence[Section], layout: Layout) -> Iterator[Overview]
         heads += [(MEAN, _head(parts[0][1], columns, layout)) for parts in averaged]
         caption = layout.caption or f"Few-shot {' and '.join(dict.fromkeys(each.metric.name for _, each in columns))}"
         title = caption + f", on the {own[0].tested_on}" * (split != "test")
-        legend = f"{legend_of(each for _, each in columns)}. {_BOLD}"
+        rows = [row for section in own for row in section.rows]
+        legend = f"{legend_of((each for _, each in columns), rows)}. {_BOLD}"
         legend += f" {_OF_THE_MEAN}" * bool(averaged)
         yield Overview(title, heads, groups, [legend, RECIPES_LEGEND, *_notes(own, layout)])
 

@@ -16,8 +16,8 @@ RECIPES_LEGEND = (
     "tested classes. Such a row, or an unfinished one, is never ranked."
 )
 HOW_TO_READ = (
-    "A figure is its metric's mean ± its 95% interval over episodes. Seeds are averaged, and their spread is "
-    "given apart, as a standard deviation (sd). A published figure is in square brackets.",
+    "A figure is its metric's mean ± its 95% interval over episodes or draws. Seeds are averaged, and their "
+    "spread is given apart, as a standard deviation (sd). A published figure is in square brackets.",
     "A gap is a paired difference on the same episodes ± its interval, widened so that all pairs of a column hold "
     "together with 95% (Bonferroni). It covers the sampling of episodes and, where a row has several seeds, the "
     "variance between seeds. "
@@ -174,13 +174,14 @@ def _estimates(
     ]
     unpaired = any(column.is_unpaired(row) for column in ranking.columns.values() for row in column.estimates)
     spread = "sd between seeds; published figures in brackets."
-    legend = f"{legend_of(ranking.columns)}; {spread}{_BOLD_LEGEND * ranked} {RECIPES_LEGEND}"
+    legend = f"{legend_of(ranking.columns, ranking.rows)}; {spread}{_BOLD_LEGEND * ranked} {RECIPES_LEGEND}"
     return Table(title, [*head, *_column_names(ranking)], rows, [*notes, *[UNPAIRED] * unpaired], legend, len(head))
 
 
-def legend_of(conditions: Iterable[Condition]) -> str:
+def legend_of(conditions: Iterable[Condition], rows: Iterable[Configuration]) -> str:
+    counted = sorted({"draws" if row.runs[0].protocol.without_episodes else "episodes" for row in rows})
     labels = ", or ".join(dict.fromkeys(condition.metric.label for condition in conditions))
-    return f"{labels[:1].upper()}{labels[1:]} ± its 95% interval over episodes"
+    return f"{labels[:1].upper()}{labels[1:]} ± its 95% interval over {' or '.join(counted)}"
 
 
 def _cell(row: Configuration, condition: Condition, column: Comparison, ranked: bool) -> str:

@@ -24,7 +24,14 @@ from fewshot.report.pooling import pool_seeds
 from fewshot.report.sections import sections_of
 from fewshot.runs.run import Run
 from fewshot.stats import harmonic_mean_by_draw
-from tests.support import TINY, coloured_classes, experiment_of
+from tests.support import (
+    TINY,
+    WITH_SUPPORT,
+    class_of,
+    coloured_classes,
+    experiment_of,
+    mostly_slow,
+)
 from tests.text.made_up import labelled, save_table
 
 CLASSES = NAMES[1:6]
@@ -316,3 +323,14 @@ def test_an_episode_says_which_classes_of_the_data_set_its_labels_are():
     draw = draw_episodes(split, EpisodeSpec(5, 2, 1), 0, range(3))
     episode, labels = experiment.loader.episode(split, draw)
     assert episode.classes.gather(1, labels).tolist() == split.labels[draw.query].tolist()
+
+
+FAMILIES = ("frozen", "finetune", "adaptation")
+ON_FROZEN_FEATURES = {name for name in WITH_SUPPORT if class_of(name).__module__.split(".")[2] in FAMILIES}
+ON_FROZEN_FEATURES -= {"pmf", "setfit", "distribution_calibration"}  # two tune the backbone, and one needs base classes
+
+
+@pytest.mark.parametrize("method", mostly_slow(sorted(ON_FROZEN_FEATURES)))
+def test_every_method_on_frozen_features_runs(folder, method):
+    words = (f"method={method}", *folder, *PIXELS, "backbone.frozen=true", ALL, "eval.shots=[4]", "eval.draws=2")
+    assert rows_of(*words)["all classes", 4]["value"] > 0.6  # chance is 0.2

@@ -6,6 +6,7 @@ import torch
 from torch.nn import functional as F
 
 import fewshot
+from fewshot.metrics import ACCURACY
 from fewshot.protocols.clustering import clusters, mutual_information
 from fewshot.terminal import condition_name
 from tests.support import ON_A_RUN, SMALL_DATA, SMALL_EVAL, TINY, checkpoint_of, coloured_classes, experiment_of
@@ -102,3 +103,8 @@ def test_calibrated_stacking_undoes_a_bias_towards_seen_classes(monkeypatch):
 def test_a_measure_has_a_column_for_each_way():
     rows = fewshot.evaluate(*TINY[:-3], "eval.protocol=clustering", "eval.ways=[3,5]")["results"]
     assert len({condition_name(row) for row in rows}) == len(rows) == 4
+
+
+def test_a_row_of_a_value_for_each_query_is_refused_with_its_shape():
+    with pytest.raises(fewshot.UsageError, match=r"one number for each episode, and not \[1, 75\]"):
+        experiment_of(*TINY).protocol.score("own", "test", [torch.ones(1, 75)] * 2, ACCURACY)

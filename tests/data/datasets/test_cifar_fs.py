@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from fewshot.data.datasets.cifar_fs import CifarFS
+from fewshot.data.session_lists import listed_sessions
 from tests.data.datasets import layouts
 from tests.support import assert_holds, experiment_of, loaded, noise
 
@@ -63,3 +64,13 @@ def test_a_folder_copied_beside_itself_is_refused(refused, tmp_path):
     assert "same images twice" in refused(
         "prepare", "dataset=cifar_fs", "dataset.root=copy", "dataset.allow_incomplete=true"
     )
+
+
+def test_published_sessions_count_the_images_of_the_archives_training_part(tmp_path):
+    packed(tmp_path / "copy", IMAGES)
+    data = loaded(CifarFS(root=tmp_path / "copy", allow_incomplete=True), tmp_path)
+    for number, rows in enumerate(("0\n1\n2\n", "5\n"), start=1):
+        (tmp_path / f"session_{number}.txt").write_text(rows)
+    (base, new), is_test = listed_sessions(tmp_path, data.short_names(whole := data.pooled()))
+    assert (base.sum(), is_test.sum()) == (3, len(whole) // 2)
+    assert data.origins(whole)[new.argmax()].startswith("5 of 'train'")
