@@ -6,8 +6,7 @@ from typing import Literal
 Code = Literal[
     "data",  # this copy is not the benchmark, or was read in a way worth knowing
     "truncated",  # some sentences are cut
-    "evened_out",
-    "validation_labels",  # unbalanced episodes could not be drawn as asked
+    "evened_out",  # unbalanced episodes could not be drawn as asked
     "validation_labels",  # further labels chose its settings
     "pretrained",
     "first_stage",  # the backbone starts from another run's

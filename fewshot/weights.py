@@ -14,9 +14,9 @@ from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
 
 
-def require_extra(library: str = "timm") -> None:
+def require_extra(library: str = "timm", extra: str = "pretrained", what: str = "Pretrained backbones") -> None:
     if not find_spec(library):
-        raise UsageError("Pretrained backbones need the extra 'pretrained': pip install '.[pretrained]'")
+        raise UsageError(f"{what} need the extra '{extra}': pip install '.[{extra}]'")
 
 
 def is_folder(name: str) -> bool:

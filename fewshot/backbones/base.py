@@ -60,6 +60,15 @@ class Backbone(nn.Module, ABC):
     def load_pretrained(self) -> None:
         """Fetch and load the weights that `pretrained` names. Not called where a run's checkpoint has them."""
 
+    def alternatives(self) -> list[dict[str, Any]]:
+        """Other values of its options, for `fit` to try on the examples where the user has set none of them."""
+        return []
+
+    @property
+    def label(self) -> str | None:
+        """Tells it from those."""
+        return self.pretrained
+
     def parameter_blocks(self) -> list[list[nn.Parameter]]:
         """What `backbone.trained_blocks` counts, from the input to the output."""
         blocks = (list(block.parameters()) for block in getattr(self, "blocks", self).children())

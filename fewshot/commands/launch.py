@@ -14,6 +14,7 @@ from fewshot.config.compose import PRIMARY_CONFIG, job_from, require_no_sweep, r
 from fewshot.config.job import Job
 from fewshot.config.limits import explaining_lack_of_memory, keys_that_take_memory
 from fewshot.config.overrides import for_hydra
+from fewshot.data.own_files import with_folders_by_content
 from fewshot.engine.allocator import reuse_freed_memory
 from fewshot.errors import UsageError
 from fewshot.importing import import_for_good
@@ -29,6 +30,7 @@ _ONLY_SHOW = {"--cfg", "-c", "--info", "-i", "--hydra-help"}
 
 
 def launch(verb: str, flags: list[str], overrides: Sequence[str], catalog: Catalog, detach: bool) -> None:
+    overrides = with_folders_by_content(overrides)
     only_shows = not _ONLY_SHOW.isdisjoint(flag.partition("=")[0] for flag in flags)
     if not only_shows and ("--multirun" in flags or config_asks_for_a_sweep(overrides, catalog)):
         compose_jobs = partial(_compose_jobs, verb, [*flags, "--multirun"], catalog)

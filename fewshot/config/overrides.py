@@ -24,6 +24,7 @@ _PATH_KEYS = (
     *("eval.export", "eval.episodes_from", "eval.sessions"),
     # Not paths, but as free in what they may hold.
     *of_both_datasets("path_column", "label_column", "split_column", "text_column", "second_column"),
+    *of_both_datasets("speaker_pattern"),
     "class_vectors.prompt",
 )
 

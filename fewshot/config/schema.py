@@ -231,5 +231,14 @@ def general_defaults() -> dict[str, Any]:
 
 def _named(choice: str, options: dict[str, Any]) -> str:
     """A user's own data says nothing without its root, nor PACS without its domain."""
-    is_own = choice in ("folder", "manifest", "unlabelled", "text_table", "split_file")
+    is_own = choice in (
+        "folder",
+        "manifest",
+        "unlabelled",
+        "text_table",
+        "split_file",
+        "recordings",
+        "boxes",
+        "parallel",
+    )
     return f"{choice} {options.get('root')}" if is_own else f"{choice} {options.get('domain', '')}".strip()

@@ -125,3 +125,20 @@ class Data(ABC):
     def short_names(self, split: Split) -> list[str]:
         """The origins, without what depends on where the data lies."""
         return self.origins(split)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecodedData(Data):
+    """Its splits are rows of one decoded file, or of that of its source."""
+
+    source: Self | None = None
+
+    def is_of_source(self, split: Split) -> bool:
+        return self.source is not None and split in self.source.splits.values()
+
+    def with_splits(self, splits: dict[str, Split], of_source: Collection[str]) -> Self:
+        own = {name: splits[name] for name in of_source if name in splits}
+        return replace(self, splits=splits, source=replace(self.source, splits=own) if self.source else None)
+
+    def holder(self, split: Split) -> Self:
+        return self.source if self.source and self.is_of_source(split) else self

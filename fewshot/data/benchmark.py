@@ -1,8 +1,6 @@
-"""What the published data sets share: finding a copy, fetching one, and checking that it is complete."""
+"""What the published sets of images share: their class lists, and checking that a copy is complete."""
 
-import os
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,7 +8,7 @@ from typing import Any, ClassVar
 import yaml
 
 from fewshot.data.dataset import ImageDataset
-from fewshot.data.download import Download, download_all
+from fewshot.data.published import Published
 from fewshot.data.source import Source
 from fewshot.errors import UsageError, first_few
 
@@ -20,51 +18,14 @@ def packaged_split(name: str) -> Any:
 
 
 @dataclass(kw_only=True)
-class Benchmark(ImageDataset):
-    root: Path | None = None  # null: the folder of its name under data_dir
-    download: bool = True
-    mirror: str | None = None  # the address of a folder that holds the files to download
+class Benchmark(Published[Source], ImageDataset):
     allow_incomplete: bool = False
 
-    is_benchmark = True
-    name: ClassVar[str]
-    other_folder_names: ClassVar[tuple[str, ...]] = ()  # what other libraries call it inside a data folder
     images_per_class: ClassVar[int]
     most_images_per_class: ClassVar[int | None] = None  # where the classes differ in size
-    downloads: ClassVar[Sequence[Download]] = ()
-    accepted: ClassVar[str]  # completes "put ... into"
-
-    @abstractmethod
-    def recognise(self, root: Path, download_dir: Path) -> Source | None:
-        """The copy under `root`, if there is one."""
 
     def source(self, data_dir: Path, cache_dir: Path) -> Source:
-        root = self.root or data_dir / self.name
-        spare = cache_dir / "downloads" / self.name
-        others = [] if self.root else [data_dir / name for name in self.other_folder_names]
-        writable = _can_write(root)
-        download_dir = root if writable else spare
-        # Another user or node may have found the data folder read-only, and downloaded into the cache.
-        for place in (root, *others, *([] if self.root and writable else [spare])):
-            if place.is_file():
-                raise UsageError(f"{place} is a file. dataset.root names the folder that holds {self.accepted}.")
-            if place.is_dir() and (found := self.recognise(place, download_dir)):
-                return found
-        hint = f"Put {self.accepted} into {root}, or set dataset.root to a copy."
-        self.fetch(self.downloads, download_dir, f"No copy of {self.name} is in {root}", hint)
-        found = self.recognise(download_dir, download_dir)
-        assert found is not None
-        return found
-
-    def fetch(self, files: Sequence[Download], folder: Path, problem: str, hint: str) -> None:
-        if not files:
-            raise UsageError(f"{problem}.\n{hint}")
-        if not self.download:
-            raise UsageError(f"{problem}, and dataset.download is false.\n{hint}")
-        try:
-            download_all(files, folder, self.mirror)
-        except UsageError as error:
-            raise UsageError(f"{problem}. {error}\n{hint} dataset.mirror names another address.") from error
+        return self.located(data_dir, cache_dir)
 
     def caveats(self, source: Source, counts: Mapping[str, int]) -> list[str]:
         expected = [name for names in self.splits().values() for name in names]
@@ -87,7 +48,3 @@ class Benchmark(ImageDataset):
             )
         reasons = [*gaps, *([f"{len(surplus)} classes have more than {most} images"] if surplus else [])]
         return [f"Not the {self.name} benchmark: {'; '.join(reasons)}."] if reasons else []
-
-
-def _can_write(folder: Path) -> bool:
-    return os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK)

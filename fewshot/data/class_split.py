@@ -1,4 +1,4 @@
-"""A split by class, for data that brings none."""
+"""A split by class: the data's own, or a drawn one."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -27,6 +27,19 @@ def drawn_splits(names: Iterable[str], test: int | None, val: int | None, seed: 
             "Lower dataset.test_classes or dataset.val_classes."
         )
     return {"train": order[test + val :], "val": order[test : test + val], "test": order[:test]}
+
+
+def given_splits(examples: Iterable[tuple[str, str | None]], kept: Iterable[str]) -> dict[str, list[str]]:
+    """Of the `kept` classes, from each example's class and split."""
+    homes: dict[str, set[str | None]] = {}
+    for name, split in examples:
+        homes.setdefault(name, set()).add(split)
+    if shared := sorted(name for name, splits in homes.items() if len(splits) > 1):
+        raise UsageError(
+            f"These classes are in more than one split: {first_few(shared)}. Few-shot learning tests on classes "
+            "that training never saw.\ndataset.resplit=true pools the examples, and splits them by class."
+        )
+    return {split: sorted(name for name in kept if split in homes[name]) for split in ("train", "val", "test")}
 
 
 def tell_of_near_labels(labels: Iterable[str]) -> None:

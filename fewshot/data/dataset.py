@@ -2,17 +2,17 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path, PurePath
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from fewshot.config.options import Count
-from fewshot.data.base import Data, Dataset, SetupFields
+from fewshot.data.base import Dataset, DecodedData, SetupFields
 from fewshot.data.cache import Decoded, decoded
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.repeats import notes_on_repeats, require_no_second_copy
@@ -62,10 +62,9 @@ class ImageDataset(Dataset, ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImageData(Data):
+class ImageData(DecodedData):
     preprocessing: Preprocessing
     images: Decoded
-    source: "ImageData | None" = None  # where some of the splits come from
 
     @property
     def pixels(self) -> np.ndarray:
@@ -78,16 +77,6 @@ class ImageData(Data):
     def pooled(self) -> Split:
         classes = [each for split in self.splits.values() for each in split.upright_classes]
         return Split("all", self.images, classes, most=getattr(self.dataset, "max_images", None))
-
-    def is_of_source(self, split: Split) -> bool:
-        return self.source is not None and split in self.source.splits.values()
-
-    def with_splits(self, splits: dict[str, Split], of_source: Collection[str]) -> Self:
-        own = {name: splits[name] for name in of_source if name in splits}
-        return replace(self, splits=splits, source=replace(self.source, splits=own) if self.source else None)
-
-    def holder(self, split: Split) -> "ImageData":
-        return self.source if self.source and self.is_of_source(split) else self
 
     def ids(self, split: Split) -> np.ndarray:
         return self.holder(split).images.image_ids()[split.rows]

@@ -1,12 +1,13 @@
-"""A user's own image or text files: all below a folder, or a folder a class."""
+"""A user's own images, recordings or texts: all below a folder, or a folder a class."""
 
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from fewshot.config.options import MOST_FOLDER_LEVELS
+from fewshot.config.options import MOST_FOLDER_LEVELS, user_path
+from fewshot.config.overrides import key_of, swept_paths, value_of
 from fewshot.data.decode import IMAGE_SUFFIXES
 from fewshot.data.folders import is_visible
 from fewshot.errors import UsageError, first_few
@@ -28,6 +29,7 @@ class Kind(NamedTuple):
 
 
 IMAGES, TEXTS = Kind("image", IMAGE_SUFFIXES), Kind("text", (".txt",))
+SOUNDS = Kind("recording", (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff"))
 _FILES_LOOKED_AT = 1000
 
 
@@ -49,9 +51,25 @@ def files_below(folder: Path, kind: Kind = IMAGES) -> list[Path]:
 
 
 def kind_below(folder: Path) -> Kind:
-    """Labelling tools leave a text file beside each image."""
+    """Labelling tools leave a text file beside each image or recording."""
     files = list(islice(_files_below(folder, ()), _FILES_LOOKED_AT))
-    return TEXTS if sum(map(TEXTS.has, files)) > 3 * sum(map(IMAGES.has, files)) else IMAGES
+    images, sounds, texts = (sum(map(kind.has, files)) for kind in (IMAGES, SOUNDS, TEXTS))
+    return TEXTS if texts > 3 * (images + sounds) else SOUNDS if sounds > images else IMAGES
+
+
+def with_folders_by_content(overrides: Sequence[str]) -> list[str]:
+    """dataset=folder on sound files is dataset=recordings, which has other keys and recipes."""
+
+    def holds_sound(group: str) -> bool:
+        roots = swept_paths(f"{group}.root", overrides) or [value_of(f"{group}.root", overrides)]
+        return all(root and user_path(root).is_dir() and kind_below(user_path(root)) is SOUNDS for root in roots)
+
+    return [
+        word.replace("=folder", "=recordings")
+        if word in ("dataset=folder", "source=folder") and holds_sound(key_of(word))
+        else word
+        for word in overrides
+    ]
 
 
 def support_files(folder: Path, kind: Kind) -> list[tuple[str, Path]]:

@@ -91,7 +91,7 @@ class EpisodeSpec:
     def draw(self, split: Split, seed: int, indices: range, purpose: str) -> Draw:
         stream = key_for(purpose, split.name, self.way, self.shot, self.query, seed)
         for_classes, for_members, for_order, for_augmentation = spawn(subkeys(stream, indices), 4).T
-        members = split.members(for_classes, for_members, self.way, self.shot + self.query)
+        members = split.members(for_classes, for_members, self.way, self.shot, self.query)
 
         # Both sets are shuffled, so a position says nothing about its label.
         examples, labels = [], []

@@ -23,8 +23,8 @@ class Split:
 
     # Whether jobs meet most of its examples, so that a frozen backbone's features of all are worth storing.
     is_worth_storing = True
-    # Whether any of its examples may be in one task, so that others than `members` can draw them.
-    takes_any_examples = True
+    # Where not any of its examples may be in one task, so that only `members` can draw them: why.
+    own_episodes: str | None = None
     # Whether a class's name begins with that of its group, as in Greek/character01.
     has_groups = False
     class_vectors: np.ndarray | None = None  # [classes, size]
@@ -88,8 +88,8 @@ class Split:
         rest.starts = np.cumsum(rest.sizes) - rest.sizes
         return rest, numbers
 
-    def members(self, for_classes: Keys, for_members: Keys, way: int, count: int) -> Indices:
-        """[tasks, way, count] distinct examples, given two keys for each task."""
+    def members(self, for_classes: Keys, for_members: Keys, way: int, shot: int, query: int) -> Indices:
+        """[tasks, way, shot + query] distinct examples, given two keys for each task."""
         # The classes come in random order, so a label says nothing about its class.
         classes = choose(for_classes, len(self.classes), way)
-        return self.starts[classes][..., None] + choose(spawn(for_members, way), self.sizes[classes], count)
+        return self.starts[classes][..., None] + choose(spawn(for_members, way), self.sizes[classes], shot + query)

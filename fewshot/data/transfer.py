@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewshot.data.dataset import ImageData
+from fewshot.data.base import DecodedData
 from fewshot.data.split import Listing, Split
 from fewshot.errors import UsageError, first_few
 from fewshot.hashing import fingerprint
@@ -13,7 +13,7 @@ UNLABELLED = "(unlabelled)"  # the one class of images that have none
 _PERCENT_UP_TO = {"test": 25, "val": 35, "train": 100}
 
 
-def by_class(source: ImageData, target: ImageData, trains_on_target: bool) -> ImageData:
+def by_class(source: DecodedData, target: DecodedData, trains_on_target: bool) -> DecodedData:
     """The source's training classes, or all that it has, and the target's classes to validate and test on."""
     train = source.splits.get("train") or source.pooled()
     train.name = "train"
@@ -28,7 +28,7 @@ def by_class(source: ImageData, target: ImageData, trains_on_target: bool) -> Im
     return _joined(replace(source, splits={"train": train}), target, splits)
 
 
-def by_image(source: ImageData | None, target: ImageData, with_unlabelled: bool) -> ImageData:
+def by_image(source: DecodedData | None, target: DecodedData, with_unlabelled: bool) -> DecodedData:
     """Both have the same classes, and each is split by image. Without a source, the target is its own."""
     own = _parts(target)
     splits = {"target": _without_labels(target, own)} if with_unlabelled else {}
@@ -48,12 +48,12 @@ def by_image(source: ImageData | None, target: ImageData, with_unlabelled: bool)
     return _joined(replace(source, splits=labelled), target, splits)
 
 
-def _joined(source: ImageData, target: ImageData, splits: dict[str, Split]) -> ImageData:
+def _joined(source: DecodedData, target: DecodedData, splits: dict[str, Split]) -> DecodedData:
     caveats = [*target.caveats, *(f"The source: {caveat}" for caveat in source.caveats if caveat not in target.caveats)]
     return replace(target, splits=splits, source=source, caveats=caveats)
 
 
-def _parts(data: ImageData) -> dict[str, Split]:
+def _parts(data: DecodedData) -> dict[str, Split]:
     """An image's part follows from its pixels alone: not from its label, and the same in every data set."""
     whole = data.pooled()
     places = np.searchsorted(list(_PERCENT_UP_TO.values()), data.ids(whole) % 100, "right")
@@ -63,9 +63,9 @@ def _parts(data: ImageData) -> dict[str, Split]:
     return dict(reversed(parts.items()))
 
 
-def _without_labels(data: ImageData, parts: dict[str, Split]) -> Split:
+def _without_labels(data: DecodedData, parts: dict[str, Split]) -> Split:
     """All but the test images, in the order of their hashes, so that nothing about them depends on a label."""
     rows = np.concatenate([parts["train"].rows, parts["val"].rows])
-    ids = data.images.image_ids()[rows]
+    ids = np.concatenate([data.ids(parts["train"]), data.ids(parts["val"])])
     listing = Listing({UNLABELLED: rows[ids.argsort()]}, {UNLABELLED: fingerprint(np.sort(ids).tolist())})
     return Split("target", listing, [UNLABELLED])

@@ -35,7 +35,8 @@ _MOST_FOR_A_KERNEL = 4096
 _TAKES_LONG = 1000  # examples
 _A_TEXT = ["Names alone are for text, unless the queries or a backbone say otherwise"]
 _NAME_A_METHOD = ("run", "experiment", "method")
-_NAME_A_BACKBONE = ("run", "experiment", "recipe", "backbone", "backbone.init_from", "backbone.weights", "weights")
+_FIX_A_BACKBONE = ("run", "experiment", "backbone.init_from", "backbone.weights", "weights")
+_NAME_A_BACKBONE = (*_FIX_A_BACKBONE, "recipe", "backbone")
 _MAY_BE_LISTS = ("backbone", "backbone.name", "method")
 
 
@@ -99,7 +100,9 @@ class Fitting:
         if not self.protocol(support).has_support:
             return Fitted(self.by_name(given, support), ())
         candidates = [
-            each for encoders in self._encoders(support, None) for each in self._tried(encoders, support, more)
+            each
+            for encoders in self._encoders(support, None, with_alternatives=True)
+            for each in self._tried(encoders, support, more)
         ]
         chosen = simplest_of_the_best(candidates) if candidates[1:] else candidates[0]
         chosen.calibrate()
@@ -148,7 +151,7 @@ class Fitting:
             key_of(word).partition(".")[0] in _NAME_A_METHOD for word in self._words
         )
 
-    def _encoders(self, given: Any, names: ColumnNames | None) -> list[list[Encoder]]:
+    def _encoders(self, given: Any, names: ColumnNames | None, with_alternatives: bool = False) -> list[list[Encoder]]:
         """For each backbone, those of the methods that share it."""
         if self.stored:
             return [[self.stored.encoder]]
@@ -161,13 +164,20 @@ class Fitting:
                 usual = modality_holding(given, names or self.options.support_columns).usual_backbone(name)
             named = {"backbone": backbone, "backbone.name": name and quoted(name), "method": method}
             own = (*usual, *(f"{key}={value}" for key, value in named.items() if value), *words)
-            if own not in self._loaded:
-                models = load_models(own, self._catalog, self._objects, () if self._names_a_method else _HEADS)
-                reader = models[0].modality.reader(models[0].device)
-                self.options.require_read_by(reader, models[0].modality)
-                self._loaded[own] = [Encoder(model, reader, keeps_features=True) for model in models]
-            found.append(self._loaded[own])
+            found.append(self._load(own))
+            is_free = with_alternatives and not any(value_of(key, own) for key in _FIX_A_BACKBONE)
+            for options in found[-1][0].method.backbone.alternatives() if is_free else ():
+                if not any(value_of(f"backbone.{key}", own) for key in options):
+                    found.append(self._load((*own, *(f"backbone.{key}={value}" for key, value in options.items()))))
         return found
+
+    def _load(self, words: tuple[str, ...]) -> list[Encoder]:
+        if words not in self._loaded:
+            models = load_models(words, self._catalog, self._objects, () if self._names_a_method else _HEADS)
+            reader = models[0].modality.reader(models[0].device)
+            self.options.require_read_by(reader, models[0].modality)
+            self._loaded[words] = [Encoder(model, reader, keeps_features=True) for model in models]
+        return self._loaded[words]
 
     def _tried(self, encoders: Sequence[Encoder], given: Any, more: Sequence[Any]) -> list[Classifier]:
         encoder, options = encoders[0], self.options

@@ -141,4 +141,4 @@ def _name(classifier: Classifier, among: Sequence[Classifier]) -> str:
 
 
 def _backbone(classifier: Classifier) -> str:
-    return classifier.method.backbone.pretrained or classifier.encoder.model.settings.choices.backbone
+    return classifier.method.backbone.label or classifier.encoder.model.settings.choices.backbone

@@ -25,6 +25,7 @@ from fewshot.config.overrides import value_of
 from fewshot.config.recipes import Recipes
 from fewshot.config.schema import BackboneUse
 from fewshot.data.arrays import ArrayDataset
+from fewshot.data.own_files import with_folders_by_content
 from fewshot.errors import UsageError
 from fewshot.methods.base import Method
 from fewshot.model import weights_id
@@ -65,6 +66,7 @@ class Objects:
     def job(self, overrides: Sequence[str], catalog: Catalog, verb: str = "eval") -> Job:
         if wrong := [word for word in overrides if not isinstance(word, str)]:
             raise UsageError(f"Settings are written as text, such as 'seed=1', and not as {wrong[0]!r:.80}.")
+        overrides = with_folders_by_content(overrides)
         if value_of("run", overrides):
             return self._reopened(overrides, catalog, verb)
         for group in ("backbone", "dataset"):

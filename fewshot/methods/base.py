@@ -27,7 +27,7 @@ class Setup:
     way: int  # episode.way
     train_classes: int
     train_shot: int = 1
-    input_shape: tuple[int, ...] = ()  # of an image; empty for text
+    input_shape: tuple[int, ...] = ()  # of an image, or a recording's channels; empty for text
     source_shape: tuple[int, ...] | None = None  # of an image of the source, where the run has one
     target_classes: int = 0  # the classes of what `from_target` gives
     vector_size: int = 0  # of a class vector
@@ -84,6 +84,10 @@ class Method(nn.Module, ABC):
     def same_class_logits(self, left: Tensor, right: Tensor) -> Tensor:
         """For `verify`: a score for each pair of features. It is calibrated later, so only its order matters."""
         return 10 * (F.cosine_similarity(left.flatten(1), right.flatten(1)) - 0.5)
+
+    def unadapted_logits(self, inputs: Tensor) -> Tensor | None:
+        """[examples, training classes], by the classifier that it was trained under, if it has one."""
+        return None
 
     def before_training_step(self, progress: float) -> None:
         """For what changes as `progress` goes from 0 to 1. Keep that in a buffer, which a compiled step reads anew."""

@@ -9,9 +9,8 @@ from torch import Tensor
 
 from fewshot.backbones.base import Backbone
 from fewshot.config.schema import Settings
-from fewshot.data.base import Data, Dataset
+from fewshot.data.base import Data, Dataset, DecodedData
 from fewshot.data.batching import Batching, FixedShape
-from fewshot.data.dataset import ImageData
 from fewshot.data.loader import Loader
 from fewshot.errors import UsageError
 from fewshot.methods.traits import Traits
@@ -54,6 +53,11 @@ class Modality(ABC):
         return []
 
     @staticmethod
+    def protocols(general: list[Any]) -> list[Any]:
+        """The classes of those that may judge it."""
+        return general
+
+    @staticmethod
     def is_described_in(record: DataRecord) -> bool:
         return True
 
@@ -65,7 +69,7 @@ class Modality(ABC):
     @staticmethod
     def require_transfer(what: str) -> None:
         """Refuse `what`, unless `load_domains` is supported."""
-        raise UsageError(f"{what} is for images. For other data, see `fewshot eval run=RUN dataset=NAME`.")
+        raise UsageError(f"{what} is for images and sound. For other data, see `fewshot eval run=RUN dataset=NAME`.")
 
     @property
     def record_fields(self) -> dict[str, Any]:
@@ -89,7 +93,7 @@ class Modality(ABC):
 
     def load_domains(
         self, target: Dataset, source: Dataset | None, settings: Settings, traits: Traits, pooled: bool
-    ) -> tuple[ImageData, ImageData | None]:
+    ) -> tuple[DecodedData, DecodedData | None]:
         """No split is drawn for the source. With `pooled`, neither data set keeps even a split that it brings."""
         raise NotImplementedError
 

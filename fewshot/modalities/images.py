@@ -20,11 +20,11 @@ from fewshot.config.options import user_path
 from fewshot.config.schema import Settings
 from fewshot.data.base import Data, Dataset
 from fewshot.data.dataset import ImageData, ImageDataset, load
-from fewshot.data.decode import IMAGE_SUFFIXES, Pixels, decode_all
+from fewshot.data.decode import Pixels, decode_all
 from fewshot.data.given import pictures_of, support_pictures
 from fewshot.data.inputs import InputMaker, from_pixels
 from fewshot.data.loader import ImageLoader, Loader
-from fewshot.data.own_files import IMAGES, kind_below
+from fewshot.data.own_files import IMAGES
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.source import Picture
 from fewshot.data.table.base import Table
@@ -33,7 +33,7 @@ from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
 from fewshot.methods.traits import Traits
 from fewshot.modalities.base import Modality
-from fewshot.modalities.reader import INPUT, ColumnNames, Interface, Reader
+from fewshot.modalities.reader import ColumnNames, Interface, Reader, names_files
 from fewshot.runs.data_record import DataRecord
 
 _DINOV2_SIZES = {384: "small", 768: "base", 1024: "large"}  # by the width
@@ -68,15 +68,8 @@ class Images(Modality):
 
     @staticmethod
     def holds(given: Any, names: ColumnNames) -> bool:
-        if isinstance(given, Table):
-            column = next(filter(given.has, (names.path_column, INPUT)), None)
-            is_text = names.text_column not in (ColumnNames.text_column, names.path_column) and column != INPUT
-            paths = [row.cells[0].lower() for row in given.columns([column])] if column and not is_text else []
-            return 2 * sum(path.endswith(tuple(IMAGE_SUFFIXES)) for path in paths) > sum(map(bool, paths))
-        if isinstance(given, str | os.PathLike):
-            if os.path.isdir(path := os.path.expanduser(given)):  # noqa: PTH111, PTH112 (any text may come)
-                return kind_below(Path(path)) is IMAGES
-            return path.lower().endswith(tuple(IMAGE_SUFFIXES)) and (" " not in path or os.path.lexists(path))
+        if isinstance(given, Table | str | os.PathLike):
+            return names_files(given, names, IMAGES)
         if isinstance(given, Iterable) and not getattr(given, "ndim", 0) > 1:
             return all(Images.holds(each, names) for each in (given.values() if isinstance(given, Mapping) else given))
         return True

@@ -1,5 +1,6 @@
 """From what a user gives to `fit` or `predict`, to a backbone's inputs."""
 
+import os
 import re
 import typing
 from abc import ABC, abstractmethod
@@ -14,7 +15,7 @@ from torch import Tensor
 
 from fewshot.config.options import user_path
 from fewshot.data.given import listed
-from fewshot.data.own_files import class_name
+from fewshot.data.own_files import Kind, class_name, kind_below
 from fewshot.data.table import OTHER_WORKBOOKS, open_table
 from fewshot.data.table.base import Answers, Table
 from fewshot.data.table.frame import Frame, is_frame
@@ -98,6 +99,19 @@ def opened(given: Any, encoding: str | None = None) -> Any:
     if isinstance(given, Mapping):
         return {name: listed(own) if isinstance(own, Iterator) else own for name, own in given.items()}
     return Frame(given) if is_frame(given) else listed(given) if isinstance(given, Iterator) else given
+
+
+def names_files(given: Table | str | PathLike[str], names: ColumnNames, kind: Kind) -> bool:
+    """Whether it is a file of that kind, a folder of them, or a table that lists them."""
+    suffixes = tuple(kind.suffixes)
+    if isinstance(given, Table):
+        column = next(filter(given.has, (names.path_column, INPUT)), None)
+        is_text = names.text_column not in (ColumnNames.text_column, names.path_column) and column != INPUT
+        paths = [row.cells[0].lower() for row in given.columns([column])] if column and not is_text else []
+        return 2 * sum(path.endswith(suffixes) for path in paths) > sum(map(bool, paths))
+    if os.path.isdir(path := os.path.expanduser(given)):  # noqa: PTH111, PTH112 (any text may come)
+        return kind_below(Path(path)) is kind
+    return path.lower().endswith(suffixes) and (" " not in path or os.path.lexists(path))
 
 
 class Reader(ABC):

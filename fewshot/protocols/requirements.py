@@ -52,12 +52,12 @@ def require_trainable(model: Model, data: Data, split: Split) -> None:
 
 
 def require_fit(model: Model, data: Data, split: Split, spec: EpisodeSpec, keys: SpecKeys = SpecKeys()) -> None:  # noqa: B008
-    if not split.takes_any_examples and (spec.unlabelled or spec.sampler_name != BALANCED):
-        raise UsageError("Tasks of masked words are always balanced, and have no unlabelled examples.")
+    if split.own_episodes and (spec.unlabelled or spec.sampler_name != BALANCED):
+        raise UsageError(split.own_episodes)
     if spec.way:
         require_fitting_way(model, spec.way, keys.way)
     require_enough_examples(data.dataset, split, spec, keys)
-    if not spec.has_one_shape:  # a sampler's faults show now, and not after training
+    if split.own_episodes or not spec.has_one_shape:  # a sampler's faults show now, and not after training
         for number in range(_EPISODES_TO_TRY):
             require_fitting_way(model, draw_episodes(split, spec, 0, range(number, number + 1)).way, str(spec))
 

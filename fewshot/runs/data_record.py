@@ -47,6 +47,14 @@ class Seen:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How examples other than images and sentences become inputs."""
+
+    modality: str
+    details: dict[str, str] | None = None  # the modality's own
+
+
+@dataclass(frozen=True, kw_only=True)
 class DataRecord:
     preprocessing: Preprocessing | None = None  # for images
     train_classes: Size  # rotations included
@@ -63,6 +71,7 @@ class DataRecord:
     vector_space: str | None = None
     revision: str | None = None  # of the pretrained weights, on the hub
     held_out: Size | None = None  # see `Leakage`
+    reading: Reading | None = None
 
     @property
     def setup_fields(self) -> SetupFields:

@@ -26,7 +26,8 @@ _ATTEMPTS = 200
 
 
 class WordSplit(TextSplit):
-    is_worth_storing = takes_any_examples = False
+    is_worth_storing = False
+    own_episodes = "Tasks of masked words are always balanced, and have no unlabelled examples."
 
     def __init__(self, name: str, corpus: Corpus, words: list[str], most: int) -> None:
         rows = {PREFIX + word: corpus.sentences_with(word, most) for word in words}
@@ -42,9 +43,9 @@ class WordSplit(TextSplit):
         of_words = [int(fingerprint(pair), 16) for pair in zip(self.classes, self.digests, strict=True)]
         return np.array(of_words, np.uint64)[self.labels]
 
-    def members(self, for_classes: Keys, for_members: Keys, way: int, count: int) -> Indices:
+    def members(self, for_classes: Keys, for_members: Keys, way: int, shot: int, query: int) -> Indices:
         keys = zip(for_classes[:, None], for_members[:, None], strict=True)
-        return np.array([self._task(*own, way, count) for own in keys])
+        return np.array([self._task(*own, way, shot + query) for own in keys])
 
     def _task(self, for_classes: Keys, for_members: Keys, way: int, count: int) -> list[list[int]]:
         """No sentence shows one of the task's words. So none is in two of its classes, either."""

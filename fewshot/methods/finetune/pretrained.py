@@ -27,7 +27,7 @@ class Pretraining(Method):
     ) -> None:
         super().__init__(backbone, setup)
         if mixup and len(setup.input_shape) != 3:
-            raise UsageError("method.mixup blends images, and cannot blend sentences. Leave it out.")
+            raise UsageError("method.mixup blends images, and nothing else. Leave it out.")
         self.head, self.label_smoothing, self.mixup = head, label_smoothing, mixup
         self.pretraining = nn.ParameterDict(
             head.start(random_weight(setup.target_size or setup.train_classes, setup.features))
@@ -43,6 +43,9 @@ class Pretraining(Method):
         features = self.blended_features(inputs, share)
         own, neighbours = (self.class_loss(features, each, episode.among) for each in (labels, labels.roll(1)))
         return own.lerp(neighbours, share)
+
+    def unadapted_logits(self, inputs: Tensor) -> Tensor:
+        return self.head(dict(self.pretraining), self.backbone(inputs))
 
     def blended_features(self, inputs: Tensor, share: Tensor) -> Tensor:
         return self.backbone(blended(inputs, share))

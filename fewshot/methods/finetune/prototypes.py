@@ -47,7 +47,7 @@ class Prototypes(Pretrained):
     ) -> None:
         super().__init__(backbone, setup, Head(classifier, scale), label_smoothing, mixup)
         if rotation and len(setup.input_shape) != 3:
-            raise UsageError("method.rotation turns images, and cannot turn sentences. Leave it out.")
+            raise UsageError("method.rotation turns images, and nothing else. Leave it out.")
         if manifold and not isinstance(getattr(backbone, "blocks", None), nn.Sequential):
             raise UsageError("method.manifold needs a backbone of convolutional blocks, such as conv4 or wrn28_10.")
         self.manifold, self.turn = manifold, nn.Linear(setup.features, _TURNS) if rotation else None

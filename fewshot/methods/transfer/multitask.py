@@ -55,6 +55,9 @@ class Multitask(Finetune):
     def idle_options(self) -> dict[str, str]:
         return super().idle_options() | ({} if self.has_source else {"source_weight": "there is no source="})
 
+    def unadapted_logits(self, inputs: Tensor) -> Tensor:
+        return self.head(dict(self.target_head if self.has_source else self.pretraining), self.backbone(inputs))
+
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         if not self.has_source:
             return super().loss(episode, query_labels)

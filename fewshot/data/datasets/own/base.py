@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 from fewshot.config.options import Count, Natural
-from fewshot.data.class_split import drawn_splits
+from fewshot.data.class_split import drawn_splits, given_splits
 from fewshot.data.dataset import ImageDataset, ImageSize
-from fewshot.data.own_files import SPLIT_NAMES
 from fewshot.data.preprocessing import Preprocessing
 from fewshot.data.source import Source, files_source
 from fewshot.errors import UsageError, first_few
@@ -69,7 +68,7 @@ class OwnImages(ImageDataset):
         if self.is_undivided:
             return {"train": sorted(names)}
         if self._is_split_given():
-            splits = self._given_splits(names)
+            splits = given_splits(((image.label, image.split) for image in self._listed), names)
         else:
             splits = drawn_splits(names, self.test_classes, self.val_classes, self.split_seed)
         return {split: splits[split] for split in ("train", "val", "test") if splits.get(split)}
@@ -118,14 +117,3 @@ class OwnImages(ImageDataset):
 
     def _is_split_given(self) -> bool:
         return self._listed[0].split is not None and not self.resplit
-
-    def _given_splits(self, names: set[str]) -> dict[str, list[str]]:
-        homes: dict[str, set[str | None]] = {}
-        for image in self._listed:
-            homes.setdefault(image.label, set()).add(image.split)
-        if shared := sorted(name for name, splits in homes.items() if len(splits) > 1):
-            raise UsageError(
-                f"These classes are in more than one split: {first_few(shared)}. Few-shot learning tests on classes "
-                "that training never saw.\ndataset.resplit=true pools the images, and splits them by class."
-            )
-        return {split: sorted(name for name in names if split in homes[name]) for split in set(SPLIT_NAMES.values())}

@@ -1,0 +1,3 @@
+# Ten Gujarati digits by twenty speakers (sound)
+_target_: fewshot.sound.datasets.FSGDD
+recipes: sound

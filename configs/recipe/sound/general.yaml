@@ -1,0 +1,10 @@
+# @package _global_
+# Our own, for any method on sound: a small network, from scratch.
+defaults:
+  - /backbone: log_mel
+  - _self_
+
+episode: {train_query: 5}
+train: {steps: 1000, val_every: 250, val_episodes: 100}
+optimizer: {name: adamw, lr: 2e-3, weight_decay: 0.05}
+schedule: {name: cosine, warmup: 0.05}
