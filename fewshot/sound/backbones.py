@@ -14,7 +14,7 @@ from fewshot import weights
 from fewshot.backbones.base import Backbone
 from fewshot.backbones.hub_models import config_of, pretrained_model
 from fewshot.backbones.transformer import PLAIN, quietly
-from fewshot.config.options import Count, Natural, NonNegative
+from fewshot.config.options import Count, Natural
 from fewshot.errors import UsageError
 from fewshot.sound.decode import FULL_SCALE, RATE, piece_bounds
 
@@ -109,7 +109,8 @@ class LogMel(SoundBackbone):
 class Audio(SoundBackbone):
     """The encoder of Whisper (Radford et al. 2022, arXiv 2212.04356) or wav2vec 2.0 (Baevski et al. 2020).
 
-    Departure: Whisper was trained on pieces that are padded to 30 seconds, and here gets only `least_seconds`.
+    Departure: Whisper pads every piece to 30 seconds, and attends to that silence. Here a few of its frames stand for
+    the rest, each in its own place and weighted by their number.
     """
 
     def __init__(
@@ -118,7 +119,7 @@ class Audio(SoundBackbone):
         *,
         name: str,
         layer: Natural | None = None,  # whose output is read, where 0 is the first one's input; null: the last
-        least_seconds: NonNegative = 0.0,  # a shorter piece is filled with silence; Whisper's own pipeline has 30
+        silent_frames: Count = 64,  # that Whisper reads after a piece; 1500 is its own pipeline
     ) -> None:
         super().__init__()
         weights.require_extra("transformers", "sound", "Recordings")
@@ -129,9 +130,9 @@ class Audio(SoundBackbone):
             if (config := config_of(name)).model_type not in _KINDS:
                 raise UsageError(f"backbone.name={name} is a {config.model_type}, and not one of {', '.join(_KINDS)}.")
             self.depth: int = config.num_hidden_layers
-            self.layer, self.least = self.depth if layer is None else layer, round(least_seconds * RATE)
-            if self.layer > self.depth or least_seconds > 30:
-                raise UsageError(f"For {name}, backbone.layer goes up to {self.depth}, and least_seconds up to 30.")
+            self.layer, self.silent_frames = self.depth if layer is None else layer, silent_frames
+            if self.layer > self.depth:
+                raise UsageError(f"{name} has {self.depth} layers. Lower backbone.layer.")
             self.spectrum = LogMelSpectrum(config.num_mel_bins) if config.model_type == "whisper" else None
             if self.spectrum:
                 config.decoder_layers, config.vocab_size, config.pad_token_id = 0, 1, 0  # only to be dropped
@@ -153,7 +154,7 @@ class Audio(SoundBackbone):
         return f"layer {self.layer} of {self.pretrained}"
 
     def padded_length(self, samples: int) -> int:
-        return super().padded_length(max(samples, self.least))
+        return super().padded_length(samples + _STEP * bool(self.spectrum))
 
     def frames(self, waves: Tensor, lengths: Tensor) -> Tensor:
         return self._of_whisper(self.spectrum(waves)) if self.spectrum else self._of_wav2vec(waves, lengths)
@@ -173,10 +174,17 @@ class Audio(SoundBackbone):
         """Its own `forward` takes nothing but 30 seconds."""
         network = self.network
         frames = F.gelu(network.conv2(F.gelu(network.conv1(spectrum)))).mT
-        frames = frames + network.embed_positions.weight[: frames.shape[1]]
+        heard, last = frames.shape[1] - 1, len(network.embed_positions.weight) - 1
+        count = min(self.silent_frames, last - heard)
+        silent = [heard + (2 * place + 1) * (last - heard) // (2 * count) for place in range(count)]
+        # The last frame differs from the other silent ones, as it meets the convolutions' own padding.
+        frames = frames[:, [*range(heard), *[heard - 1] * count, heard]]
+        frames = frames + network.embed_positions.weight[[*range(heard), *silent, last]]
+        weight = frames.new_tensor([0] * heard + [math.log((last - heard) / count)] * count + [0])
         for layer in network.layers:
-            frames = output[0] if isinstance(output := layer(frames, None), tuple) else output
-        return network.layer_norm(frames)
+            output = layer(frames, weight.expand(len(frames), 1, len(weight), -1))
+            frames = output[0] if isinstance(output, tuple) else output
+        return network.layer_norm(frames[:, : heard + 1])
 
     def _of_wav2vec(self, waves: Tensor, lengths: Tensor) -> Tensor:
         if self.standardises:
