@@ -48,13 +48,15 @@ class SpeakerAdaptation(Episodic):
         return bool(is_this_data and is_trained and has_all)
 
     def _without_adaptation(self, name: str, count: int) -> Iterator[Score]:
-        """The classifier of training, on the queries of the first row's episodes."""
+        """The classifier of training, on the queries of each way's first row."""
         split, parts = self.split(name), []
         for batch in chunked(range(len(split)), self.inputs.batching.examples_to_embed()):
             if (part := self.method.unadapted_logits(self.inputs.inputs(split, np.array(batch)))) is None:
                 return
             parts.append(part)
-        draw = draw_episodes(split, self.spec, self.settings.eval.seed, range(count))
-        logits = torch.cat(parts).cpu().numpy()[draw.query[..., None], draw.classes[:, None]]
-        row = self.score(_AS_TRAINED, name, (logits.argmax(-1) == draw.labels[:, draw.supports :]).mean(1), ACCURACY)
-        yield replace(row, condition={**row.condition, "shot": 0})
+        table = torch.cat(parts).cpu().numpy()
+        for way, spec in sorted({spec.way: spec for spec in reversed(self.tested_specs)}.items()):
+            draw = draw_episodes(split, spec, self.settings.eval.seed, range(count))
+            right = table[draw.query[..., None], draw.classes[:, None]].argmax(-1) == draw.labels[:, draw.supports :]
+            row = self.score(_AS_TRAINED, name, right.mean(1), ACCURACY)
+            yield replace(row, condition={**row.condition, "way": way, "shot": 0})

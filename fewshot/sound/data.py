@@ -47,7 +47,7 @@ class SoundDataset(Dataset, ABC):
     is_undivided: bool = field(default=False, init=False, repr=False)
     is_split_by_speaker: bool = field(default=False, init=False, repr=False)
 
-    modality = "sound"
+    modality, usual_ways = "sound", ()
 
     @abstractmethod
     def recordings(self, data_dir: Path, cache_dir: Path) -> list[Recording]:

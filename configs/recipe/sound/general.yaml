@@ -5,6 +5,6 @@ defaults:
   - _self_
 
 episode: {train_query: 5}
-train: {steps: 1000, val_every: 250, val_episodes: 100}
+train: {steps: 600, val_every: 200, val_episodes: 100}
 optimizer: {name: adamw, lr: 2e-3, weight_decay: 0.05}
 schedule: {name: cosine, warmup: 0.05}
