@@ -10,11 +10,12 @@ from fewshot.metrics import ACCURACY, MSE, REWARD, Metric
 if TYPE_CHECKING:  # a report reads runs without torch
     from torch import Tensor
 
-Targets = Literal["classes", "numbers", "rewards"]
+Targets = Literal["classes", "numbers", "rewards", "tokens"]
 
 
 class Task(ABC):
     targets: ClassVar[Targets] = "numbers"
+    has_background: ClassVar[bool] = False  # whether label 0 stands for no class at all
 
     @abstractmethod
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
@@ -38,7 +39,7 @@ class Task(ABC):
 class Classification(Task):
     """The outputs are logits, and the targets are labels from 0 to way - 1."""
 
-    targets = "classes"
+    targets: ClassVar[Targets] = "classes"
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return -outputs.log_softmax(-1).gather(-1, targets[..., None])[..., 0]

@@ -25,12 +25,16 @@ def in_words(seconds: float) -> str:
 
 
 def condition_name(row: Mapping[str, Any]) -> str:
-    way, shot, task, metric = row["way"], row["shot"], row.get("task") or "", str(row["metric"])
+    way, shot, task, metric = row["way"], row["shot"], task_name(row), str(row["metric"])
     if task or way == 1:
         words = [task, f"{shot}-shot" * bool(shot)]
     else:
         words = [f"{way}w{shot}s" * bool(way), unusual_sampler(row)]
     return " ".join(filter(None, [*words, in_a_heading(metric) * (metric not in task)]))
+
+
+def task_name(row: Mapping[str, Any]) -> str:
+    return (row.get("task") or "") + " (zero-shot)" * bool(row.get("zero_shot"))
 
 
 def unusual_sampler(row: Mapping[str, Any]) -> str:
@@ -55,7 +59,9 @@ def results_table(results: Mapping[str, Any]) -> str:
     )
     rows = [row if row["way"] else row | dict.fromkeys(("way", "shot", "query"), "any") for row in results["results"]]
     of_episodes = [*["sampler"] * any(map(unusual_sampler, rows)), "unlabelled", "distractors", "labels", "episodes"]
-    tables = [_table(results, rows, ["split", "task", *["way"] * (rows[0]["way"] != 1), "shot", "query", *of_episodes])]
+    shape = ["way", "shot", "query"] if rows[0]["way"] != 1 else ["shot", "query"] * any(row["shot"] for row in rows)
+    rows = [row | {"task": task_name(row)} if "task" in row else row for row in rows]
+    tables = [_table(results, rows, ["split", "task", *shape, *of_episodes])]
     if results.get("appearances"):
         tables.append(_table(results, results["appearances"], ["split", "way", "appearance", "streams"]))
     recipe = f"Recipe: {recipe_label(results['recipe'], results['flags'])}"

@@ -268,7 +268,7 @@ def _unless_pmf(frozen: object, *, _root_: DictConfig) -> object:
 
 def _name_reader(*, _root_: DictConfig) -> str | None:
     """The backbone's own model, if that reads text and the user names no other class vectors."""
-    reads_text = _root_.backbone["_target_"].endswith((".ImageText", ".Transformer", ".JoinedEncoders"))
+    reads_text = _root_.backbone["_target_"].endswith((".ImageText", ".Transformer", ".JoinedEncoders", ".OwlViT"))
     is_wanted = not (_root_.class_vectors.attributes or _root_.class_vectors.words)
     return _root_.backbone.name if reads_text and is_wanted else None
 

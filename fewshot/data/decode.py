@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from fewshot.data.opening import TOO_LARGE, opened, upright
+from fewshot.data.opening import TOO_LARGE, opened, stored_size, upright
 from fewshot.data.preprocessing import PixelFormat
 from fewshot.data.source import Picture
 from fewshot.data.tones import Tones, flattened
@@ -50,6 +51,11 @@ def in_colour(picture: Picture) -> np.ndarray:
     """[height, width, 3], at its own size."""
     with _naming(picture):
         return np.asarray(flattened(_opened(picture), _NO_RULE)[0].convert("RGB"))
+
+
+def stored_frame(path: Path) -> tuple[tuple[int, int], int]:
+    with _naming(Picture("", path, str(path))):
+        return stored_size(path)
 
 
 def decode_all(

@@ -49,11 +49,23 @@ def upright(image: Image.Image) -> Image.Image | np.ndarray:
     if image.width * image.height > MOST_PIXELS:  # known from the header, before any decoding
         raise ValueError(TOO_LARGE)
     image.load()
-    turn = None
-    with suppress(Exception):
-        turn = _TO_UPRIGHT.get(int(image.getexif()[ExifTags.Base.Orientation]))
+    turn = _TO_UPRIGHT.get(_orientation(image))
     image = image.copy() if turn is None else image.transpose(turn)
     return np.asarray(image) if image.mode.startswith(("I", "F")) else image
+
+
+def stored_size(file: Path) -> tuple[tuple[int, int], int]:
+    """Width and height before any turn, and the EXIF orientation."""
+    with _open(file) as image:
+        if image.format == "TIFF":  # which Pillow turns as it loads
+            image.load()
+        return image.size, _orientation(image)
+
+
+def _orientation(image: Image.Image) -> int:
+    with suppress(Exception):
+        return int(image.getexif()[ExifTags.Base.Orientation])
+    return 1
 
 
 def _samples(file: Path | bytes) -> Image.Image | np.ndarray:

@@ -46,8 +46,12 @@ def entries(folder: Path) -> list[Path]:
     return [path for path in paths if is_visible(PurePath(path.name))]
 
 
+def all_files_below(folder: Path) -> list[Path]:
+    return list(_files_below(folder, ()))
+
+
 def files_below(folder: Path, kind: Kind = IMAGES) -> list[Path]:
-    return _of_kind(list(_files_below(folder, ())), kind)
+    return _of_kind(all_files_below(folder), kind)
 
 
 def kind_below(folder: Path) -> Kind:

@@ -28,7 +28,8 @@ def require_fitting_episode(settings: Settings, dataset: Dataset, has_support: b
     if has_support != bool(episode.shot):
         wanted = "at least 1" if has_support else "0"
         raise UsageError(f"'episode.shot' must be {wanted} for method={name}, not {episode.shot}.")
-    if (has_one_task := dataset.task.targets == "numbers") != (episode.way == 1):
+    has_one_task = dataset.task.targets == "numbers"
+    if has_one_task != (episode.way == 1) and not dataset.task.has_background:
         wanted = "1, as an episode is one task" if has_one_task else "at least 2"
         raise UsageError(f"'episode.way' must be {wanted}, not {episode.way}.")
 

@@ -25,7 +25,7 @@ from fewshot.runs.lineage import Lineage
 from fewshot.runs.results import ProtocolRecord
 from fewshot.runs.run import Run
 from fewshot.runs.stored_config import read_config
-from fewshot.terminal import condition_name, unusual_sampler
+from fewshot.terminal import condition_name, task_name, unusual_sampler
 
 Curve = dict[int, float]  # by step
 
@@ -160,7 +160,7 @@ def _read(folder: Path) -> FinishedRun:
         if len(values) < 2 or not math.isclose(values.mean(), row["value"], abs_tol=1e-9):
             raise UsageError(f"{layout.EPISODES} does not give the figures of {layout.RESULTS}.")
         shape = row["way"], row["shot"], row["query"]
-        condition = Condition(row["split"], *shape, row.get("task", ""), unusual_sampler(row), metrics[row["metric"]])
+        condition = Condition(row["split"], *shape, task_name(row), unusual_sampler(row), metrics[row["metric"]])
         scores[condition] = Values(values, str(row["episodes_id"]))
     facts = {key: str(results[key]) for key in ("dataset", "method", "backbone")} | {
         "dataset": protocol.task_benchmark or config.settings.data_name,

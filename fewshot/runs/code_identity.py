@@ -34,7 +34,15 @@ _NOT_ARCHITECTURE = {
     "frozen_modules",
 }
 _FILLED_IN_BY_PYTHON = {"_abc_impl"}
-_OF_MODELS = ("fewshot.methods.", "fewshot.backbones.")
+_OF_MODELS = (
+    *("fewshot.methods.", "fewshot.backbones."),
+    *(
+        "fewshot.sound.backbones",
+        "fewshot.detection.backbone",
+        "fewshot.translation.network",
+        "fewshot.translation.method",
+    ),
+)
 
 
 def code_fingerprint(value: object) -> str:

@@ -1,0 +1,4 @@
+# @package _global_
+# Other methods do not translate, and say so.
+defaults:
+  - /backbone: encoder

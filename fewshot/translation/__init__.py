@@ -1,0 +1,1 @@
+"""One model for several languages, tested on pairs that it never trained on. It needs the extra 'translation'."""
