@@ -1,17 +1,20 @@
+import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager, nullcontext
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fewshot.config.options import Fraction
 from fewshot.methods.base import Episode, Method, Setup, Traits
 from fewshot.translation.network import END, FIRST_TAG, MASK, PAD, START, Decoder, Encoder
 
 _DROPPED, _MASKED, _FARTHEST_MOVE = 0.1, 0.1, 3  # the noise of Lample et al. 2018 (arXiv 1711.00043)
-_SENTENCES_OF_A_LENGTH = {"cpu": 32}  # elsewhere, padding costs less than further calls
+_SENTENCES_OF_A_LENGTH = {"cpu": 24}  # elsewhere, padding costs less than further calls
+_LENGTH_STEP = 4
 
 
 class Translation(Method):
@@ -50,21 +53,15 @@ class Translation(Method):
         pairs = episode.query.flatten(0, 1)
         scores = pairs.new_zeros(len(pairs), dtype=self.backbone.words.weight.dtype)
         for rows in self._groups(pairs):
-            logits, is_token = self._logits(pairs[rows])
-            losses = F.cross_entropy(logits, pairs[rows, 1, 1 : is_token.shape[1] + 1][is_token], reduction="none")
-            scores[rows] = -losses.new_zeros(is_token.shape).masked_scatter(is_token, losses).sum(1) / is_token.sum(1)
-        return scores.view(*episode.query.shape[:2], 1)
+            scores[rows] = -self._losses(pairs[rows], 0).sum(1)
+        return (scores / (pairs[:, 1, 1:] != PAD).sum(1)).view(*episode.query.shape[:2], 1)
 
     def loss(self, episode: Episode, query_labels: Tensor) -> Tensor:
         pairs = episode.query[0]
         mended = round(self.denoising * len(pairs))  # a batch is in random order
         pairs = torch.cat([torch.stack([noised(pairs[:mended, 1]), pairs[:mended, 1]], 1), pairs[mended:]])
-        total = []
-        for rows in self._groups(pairs):
-            logits, is_token = self._logits(pairs[rows])
-            wanted = pairs[rows, 1, 1 : is_token.shape[1] + 1][is_token]
-            total.append(F.cross_entropy(logits, wanted, reduction="sum", label_smoothing=self.label_smoothing))
-        return torch.stack(total).sum() / (pairs[:, 1, 1:] != PAD).sum()
+        total = sum(self._losses(pairs[rows], self.label_smoothing).sum() for rows in self._groups(pairs))
+        return total / (pairs[:, 1, 1:] != PAD).sum()
 
     @torch.no_grad()
     def translate(self, sources: Tensor, language: str) -> Tensor:
@@ -76,7 +73,7 @@ class Translation(Method):
             sources.new_zeros(len(sources), int(limits.max())),
             torch.arange(len(sources), device=tags.device),
         )
-        with self._in_its_precision(tags):
+        with self._arithmetic(tags):
             caches, is_padding = decoder.started(self.backbone.encode(sources)), sources == PAD
             for place in range(written.shape[1]):
                 states = decoder.step(self.backbone.embedded(last, place), caches, is_padding)
@@ -88,15 +85,18 @@ class Translation(Method):
                     break
         return written
 
-    def _logits(self, pairs: Tensor) -> tuple[Tensor, Tensor]:
-        """[tokens, vocabulary], and where those tokens are in the translations."""
-        source, target = (side[:, : int((side != PAD).sum(1).max())] for side in pairs.unbind(1))
-        source, first = self._tagged(source, target[:, :1])
-        with self._in_its_precision(pairs):
-            before = self.backbone.embedded(torch.cat([first, target[:, 1:-1]], 1))
+    def _losses(self, pairs: Tensor, smoothing: float) -> Tensor:
+        """[pairs, tokens]: the cross-entropy of each token of the translation, given those before it."""
+        source, target = map(_trimmed, pairs.unbind(1))
+        (source, first), wanted = self._tagged(source, target[:, :1]), target[:, 1:]
+        with self._arithmetic(pairs):
+            before = self.backbone.embedded(torch.cat([first, wanted[:, :-1]], 1))
             states = self._decoder(target[:, :1])(before, self.backbone.encode(source), source == PAD)
-            logits = F.linear(states[is_token := target[:, 1:] != PAD], self.backbone.words.weight)
-        return logits.to(before.dtype), is_token
+            logits = F.linear(states, self.backbone.words.weight).flatten(0, 1).to(before.dtype)
+        losses = F.cross_entropy(
+            logits, wanted.flatten(), reduction="none", ignore_index=PAD, label_smoothing=smoothing
+        )
+        return losses.view(wanted.shape)
 
     def _tagged(self, sources: Tensor, tags: Tensor) -> tuple[Tensor, Tensor]:
         """What the encoder reads, and the decoder's first token. The source's own language is never told."""
@@ -113,10 +113,20 @@ class Translation(Method):
         decoders = pairs[order, 1, 0] * (len(self.decoders) > 1)
         for decoder in decoders.unique():
             rows = order[decoders == decoder]
-            yield from rows.tensor_split(max(1, len(rows) // _SENTENCES_OF_A_LENGTH.get(pairs.device.type, len(pairs))))
+            yield from rows.split(_SENTENCES_OF_A_LENGTH.get(pairs.device.type, len(pairs)))
 
-    def _in_its_precision(self, like: Tensor) -> AbstractContextManager[object]:
-        return torch.autocast(like.device.type, torch.bfloat16, enabled=self.backbone.precision != "fp32")
+    @contextmanager
+    def _arithmetic(self, like: Tensor) -> Iterator[None]:
+        """On sentences this short, a CPU's fused attention is several times slower than the plain one."""
+        attention = sdpa_kernel(SDPBackend.MATH) if like.device.type == "cpu" else nullcontext()
+        with torch.autocast(like.device.type, torch.bfloat16, enabled=self.backbone.precision != "fp32"), attention:
+            yield
+
+
+def _trimmed(sentences: Tensor) -> Tensor:
+    """To one of a few lengths, as a CPU compiles its products anew for each shape."""
+    length = 1 + _LENGTH_STEP * math.ceil((int((sentences != PAD).sum(1).max()) - 1) / _LENGTH_STEP)
+    return F.pad(sentences, (0, length - sentences.shape[1]))
 
 
 def noised(sentences: Tensor) -> Tensor:
