@@ -18,6 +18,7 @@ _HOMES = {
     "data.preprocessing": ("Preprocessing",),
     "data.samplers": ("Sampler",),
     "data.source": ("Picture", "Source"),
+    "detection.detector": ("Detector",),
     "errors": ("RunError", "UsageError"),
     "inference.classifier": ("Prediction",),
     "inference.estimator": ("FewShotClassifier",),
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from fewshot.data.preprocessing import Preprocessing
     from fewshot.data.samplers import Sampler
     from fewshot.data.source import Picture, Source
+    from fewshot.detection.detector import Detector
     from fewshot.errors import RunError, UsageError
     from fewshot.inference.classifier import Prediction
     from fewshot.inference.estimator import FewShotClassifier

@@ -22,10 +22,10 @@ usage: fewshot VERB [key=value ...] [-m] [--cfg job] [--config-dir DIR]
 
   train     train, keep the best on validation, test, and print the scores by way and shot
   eval      test a run again (run=RUN), on other data (dataset=NAME), or a method that needs no training
-  fit       make a classifier from a few examples of each class, and save it (support=PATH out=MODEL)
-  predict   name images or sentences (support=PATH or model=MODEL, query=PATH out=FILE)
+  fit       make a classifier or a detector from a few examples, and save it (support=PATH out=MODEL)
+  predict   name images, sentences or recordings, or find boxes (support=PATH or model=MODEL, query=PATH out=FILE)
   export    write a saved classifier as ONNX or for torch.export (model=MODEL out=model.onnx)
-  embed     write the features of images or sentences (query=PATH out=FILE)
+  embed     write the features of images, sentences or recordings (query=PATH out=FILE)
   verify    say how likely each pair of inputs is of one class (pairs=FILE out=FILE)
   report    gather runs into tables, plots and a page (runs=DIR out=DIR layout=FILE)
   prepare   fetch, check and decode a data set
@@ -87,7 +87,10 @@ def _dispatch(arguments: list[str]) -> None:
     if verb in _WITHOUT_JOBS:
         if unknown := [flag for flag in rest if flag.startswith("-") and not flag.startswith(_CONFIG_DIR)]:
             raise UsageError(f"{verb} takes key=value overrides and --config-dir, not {unknown[0]}.")
-        return getattr(import_for_good(f"fewshot.commands.{verb}"), verb)(overrides, catalog)
+        module = f"fewshot.commands.{verb}"
+        if verb in ("fit", "predict"):
+            module = import_for_good("fewshot.commands.other_answers").module_for(verb, overrides)
+        return getattr(import_for_good(module), verb)(overrides, catalog)
     from fewshot.commands.launch import launch
 
     return launch(verb, flags, overrides, catalog, detach="--detach" in rest)

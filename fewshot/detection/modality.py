@@ -67,6 +67,10 @@ class Boxes(Modality):
     def loader(self, data: Data, device: torch.device) -> Loader:
         return RegionLoader(RegionFinder(self._detector, device, self.cache_folder(self._settings, device)))
 
+    def finder(self, device: torch.device) -> RegionFinder:
+        """For a user's images, which leave nothing in the cache."""
+        return RegionFinder(self._detector, device, None)
+
     def cache_folder(self, settings: Settings, device: torch.device) -> Path:
         network = weights_id(self._detector), dict(self._detector.built_from), built_in_fingerprint(OwlViT)
         return settings.cache_dir / "regions" / fingerprint([network, device.type, settings.precision])

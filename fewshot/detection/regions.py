@@ -88,7 +88,11 @@ class RegionFinder:
             return None
         shape = self.detector.preprocessing.shape
         trial = torch.arange(np.prod(shape), device=self.device).square().remainder(251).view(1, *shape) / 125 - 1
-        return checked_folder(self._family, sketch(self.detector.regions(trial)[1]))
+        precision, self.detector.precision = self.detector.precision, "fp32"  # bf16 rounds otherwise on other threads
+        try:
+            return checked_folder(self._family, sketch(self.detector.regions(trial)[1]))
+        finally:
+            self.detector.precision = precision
 
     @torch.no_grad()
     def _found(self, scene: Scene) -> bytes:

@@ -1,8 +1,11 @@
-"""A classifier as one file of tensors and plain values. Opening it needs no network, no data and no support set."""
+"""A classifier or a detector as one file of tensors and plain values. Opening it needs no network and no data."""
 
 import io
 import math
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -41,10 +44,9 @@ _WHERE = ("device", "precision")
 _FIXED = {"separator", "class_names"}
 
 
-def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> None:
-    is_scored = classifier.options.calibrate or classifier.options.reject  # a slow method is not held out for nothing
-    held_out, classifier = vars(classifier.held_out) if is_scored else None, without_examples(classifier)
-    model, backbone = classifier.encoder.model, classifier.method.backbone
+def write_model(model: Model, kind: str, own: Mapping[str, Any], path: Path, overwrite: bool) -> None:
+    """With the entries of its `kind`."""
+    backbone = model.method.backbone
     of_training = model.earlier.record if model.checkpoint and model.earlier else None
     record = DataRecord(
         **model.modality.record_fields,
@@ -56,12 +58,54 @@ def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> Non
     )
     content = {
         "format": FORMAT,
-        "kind": _KIND,
+        "kind": kind,
         "settings": without_folders(plain_values(model.settings))
         | {"device": "auto", "data_dir": ".", "cache_dir": ".", "run_dir": None},
         "data": {key: value for key, value in asdict(record).items() if key != "train"},
         "backbone_files": dict(backbone.built_from),
-        "weights": classifier.method.state_dict(),
+        "weights": model.method.state_dict(),
+    }
+    torch.save(content | dict(own), buffer := io.BytesIO())  # torch's own writer makes a riddle of a full disk
+    with publishing(path, overwrite) as partial:
+        partial.write_bytes(buffer.getbuffer())
+
+
+def is_of_kind(path: Path, kind: str) -> bool:
+    """By its first bytes, as checking all of it takes a while."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return bool(re.search(rb"kind.{1,16}" + kind.encode(), file.read(256), re.DOTALL))
+
+
+@contextmanager
+def reading_model(
+    path: Path, kind: str, overrides: Sequence[str], catalog: Catalog, objects: Objects
+) -> Iterator[tuple[Model, dict[str, Any]]]:
+    """With all entries of the file. One that is missing or wrong is told as damage."""
+    if fixed := [key for key in map(key_of, overrides) if key not in (*_WHERE, "model")]:
+        raise UsageError(f"'{fixed[0]}' is fixed by {path}. To change it, fit anew.")
+    if not path.is_file():
+        hint = " A run's folder is named by run=." if path.is_dir() else ""
+        raise UsageError(f"There is no file {path}. model= names what `fewshot fit` wrote.{hint}")
+    content = read_tensors(path, kind, "model= names what `fewshot fit` wrote.", mapped=True)
+    if not isinstance(content, dict) or content.get("kind") != kind:
+        raise UsageError(f"{path} holds no {kind}. model= names what `fewshot fit` wrote, and run= a run's folder.")
+    require_known_format(content, path)
+    try:
+        content = upgraded_classifier(content)
+        where = {key: value for key in _WHERE if (value := value_of(key, overrides))}
+        yield _model(content, where, path, catalog, objects), content
+    except (KeyError, TypeError, ValueError, AttributeError, IndexError, RuntimeError) as error:
+        if is_out_of_memory(error):
+            raise
+        raise UsageError(f"The {kind} {path} is damaged ({type(error).__name__}: {error!s:.200}).") from error
+
+
+def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> None:
+    is_scored = classifier.options.calibrate or classifier.options.reject  # a slow method is not held out for nothing
+    held_out, classifier = vars(classifier.held_out) if is_scored else None, without_examples(classifier)
+    content = {
         "reader": classifier.encoder.reader.rule,
         "options": classifier.options.portable,
         "classes": classifier.classes,
@@ -76,31 +120,17 @@ def write_classifier(classifier: Classifier, path: Path, overwrite: bool) -> Non
         "confidence": {"kind": type(classifier.confidence).__name__, **vars(classifier.confidence)},
         "threshold": None if math.isinf(classifier.threshold) else classifier.threshold,
     }
-    torch.save(content, buffer := io.BytesIO())  # torch's own writer makes a riddle of a full disk
-    with publishing(path, overwrite) as partial:
-        partial.write_bytes(buffer.getbuffer())
+    write_model(classifier.encoder.model, _KIND, content, path, overwrite)
 
 
 def read_classifier(
     path: Path, overrides: Sequence[str], options: Options, catalog: Catalog, objects: Objects
 ) -> Classifier:
-    if fixed := [*(key for key in map(key_of, overrides) if key not in _WHERE), *options.values.keys() & _FIXED]:
-        raise UsageError(f"'{fixed[0]}' is fixed by {path}. To change it, fit anew.")
-    if not path.is_file():
-        hint = " A run's folder is named by run=." if path.is_dir() else ""
-        raise UsageError(f"There is no file {path}. model= names what `fewshot fit` wrote.{hint}")
-    content = read_tensors(path, "classifier", "model= names what `fewshot fit` wrote.", mapped=True)
-    if not isinstance(content, dict) or content.get("kind") != _KIND:
-        raise UsageError(f"{path} holds no classifier. model= names what `fewshot fit` wrote, and run= a run's folder.")
-    require_known_format(content, path)
-    try:
-        content = upgraded_classifier(content)
-        where = {key: value for key in _WHERE if (value := value_of(key, overrides))}
-        classifier = _classifier(content, _model(content, where, path, catalog, objects), options)
-    except (KeyError, TypeError, ValueError, AttributeError, IndexError, RuntimeError) as error:
-        if is_out_of_memory(error):
-            raise
-        raise UsageError(f"The classifier {path} is damaged ({type(error).__name__}: {error!s:.200}).") from error
+    with reading_model(path, _KIND, [*overrides, *options.values.keys() & _FIXED], catalog, objects) as (
+        model,
+        content,
+    ):
+        classifier = _classifier(content, model, options)
     options.require_read_by(classifier.encoder.reader, classifier.encoder.model.modality)
     if options.values.keys() & {"calibrate", "reject"}:
         classifier.calibrate()
@@ -126,7 +156,9 @@ def _model(content: dict[str, Any], where: dict[str, str], path: Path, catalog: 
 
 def _classifier(content: dict[str, Any], model: Model, options: Options) -> Classifier:
     encoder = Encoder(model, model.modality.reader(model.device).with_rule(content["reader"]))
-    encoded, vectors, solutions = _on(model.device, tuple(map(content.get, ("support", "class_vectors", "solutions"))))
+    encoded, vectors, solutions = on_device(
+        model.device, tuple(map(content.get, ("support", "class_vectors", "solutions")))
+    )
     support = SupportSet(
         [Known(*example) for example in content["examples"]], encoded, is_blank=content["support_is_blank"]
     )
@@ -135,15 +167,15 @@ def _classifier(content: dict[str, Any], model: Model, options: Options) -> Clas
     classifier.confidence, classifier.solutions = KINDS[confidence.pop("kind")](**confidence), solutions
     classifier.threshold = -math.inf if content["threshold"] is None else content["threshold"]
     classifier.corrections = dict(content["corrections"])
-    classifier.names = content["names"] and NameEvidence(**_on(model.device, content["names"]))
+    classifier.names = content["names"] and NameEvidence(**on_device(model.device, content["names"]))
     if content["held_out"]:
-        classifier.held_out = HeldOut(**_on(torch.device("cpu"), content["held_out"]))
+        classifier.held_out = HeldOut(**on_device(torch.device("cpu"), content["held_out"]))
     return classifier
 
 
-def _on(device: torch.device, value: Any) -> Any:
+def on_device(device: torch.device, value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _on(device, each) for key, each in value.items()}
+        return {key: on_device(device, each) for key, each in value.items()}
     if isinstance(value, tuple):
-        return tuple(_on(device, each) for each in value)
+        return tuple(on_device(device, each) for each in value)
     return value.to(device, copy=True) if isinstance(value, torch.Tensor) else value

@@ -1,7 +1,7 @@
 # @package _global_
 # Our own, for two cores: from the pretrained run, which has twice the paper's filters, with a head that starts at zero.
 defaults:
-  - /recipe/mini_imagenet/matching
+  - /recipe/mini_imagenet/triplet
   - _self_
 
 method: {inner_steps: 5, inner_lr: 0.4, zero_head: true}

@@ -1,7 +1,7 @@
 # @package _global_
 # From the pretrained run. The starting values suit its features, and were chosen on validation.
 defaults:
-  - /recipe/mini_imagenet/matching
+  - /recipe/mini_imagenet/triplet
   - _self_
 
 method: {penalty: 2, scale: 12}
