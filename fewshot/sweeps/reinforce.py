@@ -56,7 +56,7 @@ class Controller(nn.Module):
 
 
 class ReinforceSampler(BaseSampler):
-    def __init__(self, seed: int | None = None, lr: float = 0.02, decay: float = 0.8) -> None:
+    def __init__(self, seed: int | None = None, lr: float = 0.01, decay: float = 0.8) -> None:
         self._seed, self._lr, self._decay = seed or 0, lr, decay
         self._space: dict[str, list[Any]] = {}
 

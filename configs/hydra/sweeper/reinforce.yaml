@@ -3,7 +3,7 @@ _target_: hydra_plugins.hydra_optuna_sweeper.optuna_sweeper.OptunaSweeper
 sampler:
   _target_: fewshot.sweeps.reinforce.ReinforceSampler
   seed: null
-  lr: 0.02      # of the controller's Adam
+  lr: 0.01      # of the controller's Adam
   decay: 0.8    # of the moving average that a reward is compared with
 direction: maximize
 storage: null
