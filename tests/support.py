@@ -28,6 +28,8 @@ from fewshot.experiment import Experiment
 
 ROOT = Path(__file__).resolve().parents[1]
 PRETRAINED_BACKBONES = [
+    "audio",
+    "detector",
     "dinov2",
     "image_text",
     "multilingual",
@@ -37,7 +39,9 @@ PRETRAINED_BACKBONES = [
 ]  # tested in backbones/test_pretrained.py and in text/
 # Those named after a width are another one, narrower.
 BACKBONES = [
-    name for name in Catalog().files("backbone") if name not in (*PRETRAINED_BACKBONES, "pixels", "none", "mlp")
+    name
+    for name in Catalog().files("backbone")
+    if name not in (*PRETRAINED_BACKBONES, "pixels", "none", "mlp", "log_mel", "encoder")
 ]
 BACKBONES = [name for name in BACKBONES if not re.search(r"^conv.*_\d+$", name)]
 

@@ -1,6 +1,7 @@
 """Which part may import which, which may know what, and what is public."""
 
 import ast
+import re
 from functools import cache
 from types import SimpleNamespace
 
@@ -49,6 +50,9 @@ LAYERS = [
         "unused_keys",
         "library",
         "inference",
+        "sound",
+        "detection",
+        "translation",
         "sweeps",
         "commands",
         "api",
@@ -112,7 +116,7 @@ def test_nothing_outside_methods_names_a_method():
 
 def test_only_protocols_and_methods_read_classes_from():
     readers = places(lambda node: "classes_from" in (getattr(node, "attr", None), getattr(node, "value", None)))
-    assert {place.partition("/")[0] for place in readers} - {"methods"} == {"protocols"}
+    assert {place.partition("/")[0] for place in readers} - {"methods"} == {"protocols", "detection"}
 
 
 def tells_images_from_text(node):
@@ -134,7 +138,7 @@ def tells_images_from_text(node):
 def test_only_the_modalities_tell_images_from_text():
     found = places(tells_images_from_text)
     assert {"modalities/images.py", "modalities/text.py"} <= found
-    of_modalities = ("modalities/", "data/batching.py", "data/given.py", "data/text/")
+    of_modalities = ("modalities/", "data/batching.py", "data/given.py", "data/text/", "translation/")
     # A backbone tells its stored features from inputs of either kind, and an autoencoder needs pixels to draw.
     others = {"backbones/base.py", "methods/transfer/self_taught.py"}
     assert {place for place in found if not place.startswith(of_modalities)} == others
@@ -190,7 +194,15 @@ def test_traits_are_read_as_one_value():
 def test_only_classification_names_accuracy():
     texts = {file.as_posix(): (ROOT / "fewshot" / file).read_text(encoding="utf-8").lower() for file in FILES}
     of_classes = ("inference/", "methods/", "data/text/leopard", "protocols/joint", "tasks.py", "metrics.py")
-    of_classes += ("engine/class_scores", "engine/streams", "engine/whole_set")
+    of_classes += ("engine/class_scores", "engine/streams", "engine/whole_set", "sound/adaptation")
+    of_classes += ("protocols/all_classes", "protocols/incremental")
     assert [name for name in texts if "accuracy" in texts[name] and not name.startswith(of_classes)] == [
         "runs/upgrades.py"
     ]
+
+
+def test_a_kind_in_a_folder_of_its_own_is_named_only_where_it_is_looked_up():
+    texts = {file.as_posix(): (ROOT / "fewshot" / file).read_text(encoding="utf-8") for file in FILES}
+    naming = {name for name in texts if re.search(r"fewshot\.(sound|detection|translation)", texts[name])}
+    outside = {name for name in naming if not name.startswith(("sound/", "detection/", "translation/"))}
+    assert outside == {"__init__.py", "commands/other_answers.py", "modalities/__init__.py", "runs/code_identity.py"}

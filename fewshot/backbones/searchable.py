@@ -10,7 +10,7 @@ from fewshot.errors import UsageError
 
 
 class Stage(nn.Module):
-    """`depth` times [convolution, batch norm, ReLU], then a 2x2 max-pool. With `skip`, the input is added before that."""
+    """`depth` times [convolution, batch norm, ReLU], then a 2x2 max-pool. `skip` adds the input before that."""
 
     def __init__(self, channels: int, width: int, kernel: int, depth: int, skip: bool) -> None:
         super().__init__()

@@ -15,11 +15,13 @@ from fewshot.report.latex import Latex
 from fewshot.report.layout import Layout, read_layout
 from fewshot.report.overview import overviews
 from fewshot.report.page import page
-from fewshot.report.plots import plots_of
+from fewshot.report.plots import plots_of, plots_of_searches
 from fewshot.report.pooling import pool_seeds, unused
+from fewshot.report.searches import searches_in
 from fewshot.report.sections import across, sections_of
 from fewshot.report.spreadsheets import write_estimates, write_gaps
 from fewshot.report.tables import skipped_table, table_across, tables_of, tables_of_gains
+from fewshot.report.translations import matrices, samples
 from fewshot.runs.overwriting import publishing, require_replaceable
 from fewshot.terminal import say
 
@@ -53,11 +55,12 @@ def write_report(roots: Sequence[Path], out: Path, overwrite: bool = False, layo
     skipped += unused(configurations)
     sections = sections_of(configurations, layout)
     results = [*(table for section in sections for table in tables_of(section)), *map(table_across, across(sections))]
-    results += tables_of_gains(sections)
+    results = [*matrices(sections), *results, *tables_of_gains(sections)]
     side_by_side = list(overviews(sections, layout))
     means = [table for overview in side_by_side for table in overview.tables_with_means()]
-    tables = [*means, *results, *[skipped_table(skipped)] * bool(skipped)]
-    plots, latex = list(plots_of(sections, without_paths)), Latex(without_paths, layout.label)
+    tables = [*means, *results, *samples(sections), *[skipped_table(skipped)] * bool(skipped)]
+    plots = [*plots_of(sections, without_paths), *plots_of_searches(searches_in(roots))]
+    latex = Latex(without_paths, layout.label)
 
     pictures = {f"plots/{plot.name}.png": plot.png for plot in plots}
     texts = {

@@ -24,6 +24,7 @@ from fewshot.tasks import Classification
 
 BACKGROUND = " background"  # it sorts first, as no class's name begins with a space
 BACKGROUNDS_OF_A_SCENE = 24
+_NOVEL_IN_NWPU = ("airplane", "baseball_diamond", "tennis_court")  # of Li, Deng and Fang 2021 (arXiv 2006.07826)
 
 
 class Detection(Classification):
@@ -124,7 +125,6 @@ class NWPU(Published[Path], SceneDataset):
             "https://github.com/lavish619/DeepLab_NWPU-VHR-10_Dataset_coco/archive", "0c0c89f.zip", read=require_zip
         ),
     )
-    _NOVEL = ("airplane", "baseball_diamond", "tennis_court")  # of Li, Deng and Fang 2021 (arXiv 2006.07826)
 
     def recognise(self, root: Path, download_dir: Path) -> Path | None:
         return next(iter(near(root, "annotations.json", "*/annotations.json") or near(root, "*.zip")), None)
@@ -139,8 +139,8 @@ class NWPU(Published[Path], SceneDataset):
     def class_splits(self, labels: set[str]) -> dict[str, list[str]]:
         if self.test_classes:
             return super().class_splits(labels)
-        base = drawn_splits(labels.difference(self._NOVEL), 0, self.val_classes or 0, self.split_seed)
-        return base | {"test": list(self._NOVEL)}
+        base = drawn_splits(labels.difference(_NOVEL_IN_NWPU), 0, self.val_classes or 0, self.split_seed)
+        return base | {"test": list(_NOVEL_IN_NWPU)}
 
     def caveats(self, scenes: Sequence[Scene]) -> list[str]:
         return [f"Not the nwpu benchmark: it has {len(scenes)} images, and not 650."] * (len(scenes) != 650)

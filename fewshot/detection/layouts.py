@@ -216,7 +216,7 @@ def _class_names(path: Path) -> dict[int, str]:
 
 def _is_coco(path: Path) -> bool:
     return path.suffix.lower() == ".json" and _has(
-        path, rb'\A\W*\{.*"(images|annotations|categories)"\s*:\s*\[\s*[{\]]'
+        path, rb'\A[^\w\[{]*\{.*"(images|annotations|categories)"\s*:\s*\[\s*[{\]]'
     )
 
 

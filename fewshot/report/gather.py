@@ -28,6 +28,7 @@ from fewshot.runs.stored_config import read_config
 from fewshot.terminal import condition_name, task_name, unusual_sampler
 
 Curve = dict[int, float]  # by step
+SAMPLE_COLUMNS = ("task", "input", "output", "reference")
 
 
 class Condition(NamedTuple):
@@ -73,6 +74,7 @@ class FinishedRun:
     hardest: list[tuple[str, float]]
     points: list[Point]
     fit: list[tuple[str, float, float]]
+    samples: list[list[str]]  # a task, an input, the output and the right one
     recipe: dict[str, Any]
     flags: frozenset[str]
     is_on_the_benchmark: bool
@@ -199,6 +201,7 @@ def _read(folder: Path) -> FinishedRun:
         hardest=[(row["class"], float(row[next(iter(scores)).metric.key])) for row in results["hardest_classes"]],
         points=read_points(folder),
         fit=read_fit(folder),
+        samples=[[str(each[key]) for key in SAMPLE_COLUMNS] for each in results.get("samples", ())],
         recipe=results["recipe"],
         flags=frozenset(results["flags"]),
         is_on_the_benchmark=results["data"]["benchmark"],

@@ -1,4 +1,4 @@
-"""Scores against steps, shots and copied blocks; the features of two domains; a function that was fitted."""
+"""Scores against steps, shots, trials and copied blocks; the features of two domains; a function that was fitted."""
 
 import io
 import math
@@ -22,6 +22,7 @@ from fewshot.metrics import Metric, in_a_heading
 from fewshot.report.gather import Condition, Curve, FinishedRun
 from fewshot.report.markup import printable
 from fewshot.report.pooling import Configuration, Estimate
+from fewshot.report.searches import Search
 from fewshot.report.sections import Candidates, Section, shown
 from fewshot.runs.csv_files import Point
 
@@ -84,6 +85,24 @@ def plots_of(sections: Sequence[Section], without_paths: Callable[[str], str]) -
             yield _panels(f"{stem}-features", f"{about}: features of both domains", panels, _draw_domains)
         if fits := [(method.name, method.row.runs[0].fit) for method in methods if method.row.runs[0].fit]:
             yield _panels(f"{stem}-fit", f"{about}: one task, before and after adaptation", fits, _draw_fit)
+
+
+def plots_of_searches(searches: Iterable[Search]) -> Iterator[Plot]:
+    alike = defaultdict(list)
+    for search in searches:
+        alike[search.dataset, next(iter(search.best_after.values())).metric].append(search)
+    for number, ((dataset, metric), own) in enumerate(alike.items(), start=1):
+        with _styled():
+            figure = Figure(figsize=(8, 4), layout="constrained")
+            axes, title = figure.subplots(), f"{dataset}: the best validation score of each search"
+            for name, _, best_after in own[:_MOST_LINES]:
+                values = [metric.scale * best.value for best in best_after.values()]
+                axes.step(list(best_after), values, where="post", marker="o", markersize=3, label=printable(name))
+            axes.set(title=printable(title), xlabel="trials", ylabel=printable(metric.label))
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            axes.legend(frameon=False)
+            plot = _saved(f"search-{number}", title, figure)
+        yield plot
 
 
 def _safe(name: str) -> str:

@@ -18,6 +18,7 @@ class SpeakersApart(Split):
     own_episodes = (
         "Episodes that mind speakers are balanced, and have no unlabelled examples. See dataset.mix_speakers."
     )
+    condition = "from different speakers. Lower episode.query, or set dataset.mix_speakers=true."
     speakers: Indices  # by row
 
     def members(self, for_classes: Keys, for_members: Keys, way: int, shot: int, query: int) -> Indices:
@@ -33,9 +34,9 @@ class SpeakersApart(Split):
             if all(len(supports) == shot and len(queries) >= query for supports, queries in picked):
                 return np.stack([np.concatenate([supports, queries[:query]]) for supports, queries in picked])
         names = first_few([self.classes[label] for label in classes])
-        raise UsageError(f"The {self.name} classes {names} cannot give {shot} shots and {query} queries {self._how}")
-
-    _how = "from different speakers. Lower episode.query, or set dataset.mix_speakers=true."
+        raise UsageError(
+            f"The {self.name} classes {names} cannot give {shot} shots and {query} queries {self.condition}"
+        )
 
     def _pools(self, examples: list[Indices], key: Keys, shot: int) -> Iterator[Pools]:
         """Each class in turn gives half of its speakers to the support, as far as earlier ones have left them free."""
@@ -58,7 +59,7 @@ class OneSpeaker(SpeakersApart):
     """All of an episode is by one speaker, to whom the method adapts."""
 
     own_episodes = "Episodes of one speaker are balanced, and have no unlabelled examples."
-    _how = "from one speaker. Lower episode.query or the shots."
+    condition = "from one speaker. Lower episode.query or the shots."
 
     def _pools(self, examples: list[Indices], key: Keys, shot: int) -> Iterator[Pools]:
         present = np.unique(self.speakers[self.rows])

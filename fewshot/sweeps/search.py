@@ -3,6 +3,7 @@
 import shlex
 import warnings
 from collections.abc import Sequence
+from importlib.util import find_spec
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,8 @@ def search_name(verb: str, overrides: Sequence[str], config: DictConfig) -> str:
     asked = sorted(override for override in overrides if not key_of(override).startswith("hydra"))
     settings: Any = OmegaConf.to_container(without_hydra(config))
     space = OmegaConf.to_container(config.hydra.sweeper.params or OmegaConf.create())
-    return f"search-{fingerprint([verb, asked, settings, space])[:8]}"
+    sampler = config.hydra.sweeper.sampler._target_.rpartition(".")[2].removesuffix("Sampler").lower()
+    return f"search-{sampler}-{fingerprint([verb, asked, settings, space])[:8]}"
 
 
 def earlier_trials(folder: Path) -> list[Outcome]:
@@ -62,6 +64,8 @@ def search_overrides(overrides: Sequence[str], sweeper: DictConfig, folder: Path
 
 def _trials_so_far(storage: str, name: str, take_up_unfinished: bool) -> tuple[int, int]:
     """How many have ended, and how many were drawn."""
+    if not find_spec("optuna"):
+        raise UsageError("A search needs the extra 'cluster': pip install '.[cluster]'")
     import optuna
     from optuna.trial import TrialState
 

@@ -22,7 +22,7 @@ from fewshot.runs.provenance import hardware, versions
 
 Check = Callable[[], str]
 _TIMED = ("protonet-84px", "maml", "maml-84px")
-_POLICIES = ("rl2", "classic_bandit")  # their rewards are random numbers, which differ between devices
+_ONLY_IN_SCENES = ("rl2", "classic_bandit", "coop", "lora", "translation")  # they take no episodes of characters
 _MOST_WORKERS, _SECONDS_A_CHECK = 8, 240
 
 
@@ -93,7 +93,7 @@ def main() -> int:
     parser.add_argument("--out", type=Path, help="by default outputs/check-gpu-TIME.txt")
     asked, started = parser.parse_args(), time.monotonic()
     device = pick_device(asked.device, "fp32")
-    classifiers = [name for name in Catalog().files("method") if name not in _POLICIES]
+    classifiers = [name for name in Catalog().files("method") if name not in _ONLY_IN_SCENES]
     methods, timed = (["maml"], ["maml"]) if device.type == "cpu" else (classifiers, _TIMED)
     path = asked.out or Path("outputs", time.strftime("check-gpu-%Y%m%d-%H%M%S.txt"))
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -115,12 +115,43 @@ def _text(on: str) -> Iterator[float]:
         yield len([*_tested(f"train {method} {data} {_BRIEF} {small} {on}", f"run{folder}")])
 
 
+def _sound(on: str) -> Iterator[float]:
+    stand_ins.save_chirps(Path("tones"), 3)
+    for kind in ("whisper", "wav2vec2"):
+        stand_ins.save_speech_encoder(Path(kind), kind)
+        yield from _column(f"predict support=tones query=tones/tone0 backbone.name=./{kind} backbone.layer=1 {on}")
+    data = "dataset=folder dataset.root=tones eval.protocol=speaker_adaptation episode.way=3 episode.query=2"
+    brief = "train.steps=2 train.val_every=0 backbone.width=8 method.inner_steps=1 eval.episodes=2 eval.shots=[1]"
+    yield from _tested(f"train method=conservative optimizer.name=sgd {data} {brief} {on}", "run")
+
+
+def _boxes(on: str) -> Iterator[float]:
+    stand_ins.save_detector(Path("owl"))
+    stand_ins.save_scenes(Path("scenes"), 4)
+    _run(f"fit support=scenes backbone.name=./owl out=own.fewshot {on}")
+    yield from _column(f"predict model=own.fewshot query=scenes {on}", "left")
+    data = f"dataset=boxes dataset.root=scenes backbone.name=./owl eval.episodes=2 {on}"
+    yield from _tested(f"eval method=repmet method.inner_steps=2 eval.shots=[2] {data}", "examples")
+    yield from _tested(f"eval method=class_names {data}", "names")
+
+
+def _translation(on: str) -> Iterator[float]:
+    """Its noise differs between devices."""
+    stand_ins.save_parallel(Path("texts"), 60)
+    small = "budget=short backbone.vocabulary=300 backbone.width=16 backbone.layers=1 train.steps=2 eval.episodes=2"
+    yield len([*_tested(f"train method=translation dataset=parallel dataset.root=texts {small} {on}", "run")])
+    _run(f"predict run=run query=texts/train.de to=fr {on}")
+
+
 SCENES: dict[str, Callable[[str], Iterator[float]]] = {
     "train, eval and report": _train_and_eval,
     "bandits": _bandits,
     "fit, predict, embed and verify": _pretrained_images,
     "a model of images and text": _images_and_names,
     "text": _text,
+    "sound": _sound,
+    "boxes": _boxes,
+    "translation": _translation,
 }
 
 

@@ -98,7 +98,9 @@ class RepMet(EmbeddingMethod):
             return torch.cat([(1 - scores.amax(1, keepdim=True).exp()).clamp_min(1e-6).log(), scores], 1)
 
         def loss(parameters: Parameters, _: object) -> Tensor:
-            return shares @ F.cross_entropy(logits(parameters["change"], support, is_itself), labels, reduction="none")
+            return shares.to(support.dtype) @ F.cross_entropy(
+                logits(parameters["change"], support, is_itself), labels, reduction="none"
+            )
 
         start = {"change": support.new_zeros(support.shape[1], support.shape[1])}
         tuned = solved_once("change", lambda: adapt(loss, start, range(self.test_steps or 0), self.rule)[0])
