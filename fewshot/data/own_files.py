@@ -65,7 +65,7 @@ def with_folders_by_content(overrides: Sequence[str]) -> list[str]:
     """dataset=folder on sound files is dataset=recordings, which has other keys and recipes."""
 
     def holds_sound(group: str) -> bool:
-        roots = swept_paths(f"{group}.root", overrides) or [value_of(f"{group}.root", overrides)]
+        roots = swept_paths(f"{group}.root", overrides) or [value_of(f"{group}.root", overrides) or ""]
         return all(root and user_path(root).is_dir() and kind_below(user_path(root)) is SOUNDS for root in roots)
 
     return [

@@ -81,7 +81,8 @@ class OwlViT(Backbone):
         from transformers import OwlViTForObjectDetection
 
         with quietly(), weights.loading(self.pretrained):
-            model, told = OwlViTForObjectDetection.from_pretrained(**weights.address(self.pretrained), **PLAIN_WEIGHTS)
+            loaded: Any = OwlViTForObjectDetection.from_pretrained(**weights.address(self.pretrained), **PLAIN_WEIGHTS)
+        model, told = loaded
         weights.require_all_loaded(self.pretrained, told["missing_keys"], ())
         return model
 

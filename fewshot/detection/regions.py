@@ -1,6 +1,7 @@
 """Each image's regions, found once and kept on disk for every job; and which of them are examples."""
 
 import io
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -87,7 +88,7 @@ class RegionFinder:
         if not self._family:
             return None
         shape = self.detector.preprocessing.shape
-        trial = torch.arange(np.prod(shape), device=self.device).square().remainder(251).view(1, *shape) / 125 - 1
+        trial = torch.arange(math.prod(shape), device=self.device).square().remainder(251).view(1, *shape) / 125 - 1
         precision, self.detector.precision = self.detector.precision, "fp32"  # bf16 rounds otherwise on other threads
         try:
             return checked_folder(self._family, sketch(self.detector.regions(trial)[1]))

@@ -101,6 +101,7 @@ class ReinforceSampler(BaseSampler):
     @torch.enable_grad()
     def _learn(self, trial: FrozenTrial) -> None:
         """A failed trial has no reward, and teaches nothing."""
+        assert trial.value is not None
         advantage = trial.value - self._baseline if self._learned else 0.0
         self._squares = self._decay * self._squares + advantage**2
         self._weight = self._decay * self._weight + 1

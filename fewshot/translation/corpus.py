@@ -59,7 +59,7 @@ class PairSplit(Split):
         return self.pairs[self.starts[place] : self.starts[place] + self.sizes[place]]
 
     def sentences_by_language(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
+        found: dict[str, list[str]] = defaultdict(list)
         for direction in self.directions:
             found[direction[1]] += [target for _, target in self.of(direction)]
         return found
@@ -115,8 +115,8 @@ class ParallelDataset(Dataset, ABC):
         """By split. Files whose names differ only in the language belong together."""
         groups: dict[Path, dict[str, Path]] = defaultdict(dict)
         for path in files:
-            stem, _, language = path.name.removesuffix(".gz").removesuffix(".txt").rpartition(".")
-            groups[path.parent / f"{stem}.*"].setdefault(language, path)
+            start, _, language = path.name.removesuffix(".gz").removesuffix(".txt").rpartition(".")
+            groups[path.parent / f"{start}.*"].setdefault(language, path)
         if absent := [each for each in self.languages if not any(each in own for own in groups.values())]:
             found = sorted({language for own in groups.values() if len(own) > 1 for language in own})
             raise UsageError(
@@ -155,7 +155,7 @@ class ParallelDataset(Dataset, ABC):
 
 def _held_out(lines: Sequence[Line], names: Sequence[str]) -> dict[str, list[Line]]:
     """Equally many of each set of languages, by a hash."""
-    groups, held = defaultdict(list), defaultdict(list)
+    groups, held = defaultdict(list), defaultdict[str, list[Line]](list)
     for line in sorted(lines, key=fingerprint):
         groups[tuple(line)].append(line)
     for own in groups.values():
@@ -168,7 +168,7 @@ def _held_out(lines: Sequence[Line], names: Sequence[str]) -> dict[str, list[Lin
 def sentences_in(path: Path, encoding: str | None) -> list[str]:
     """One for each line, without the empty ones at the end."""
     stamp(path)
-    with reading(path), (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:  # type: ignore[operator]
+    with reading(path), (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
         if len(content := file.read(MOST_BYTES + 1)) > MOST_BYTES:
             raise UsageError(f"{path} holds over {MOST_BYTES >> 30} GiB, the limit for a file of sentences.")
     text = text_of(path, content, encoding).rstrip()

@@ -29,8 +29,8 @@ def bleu_by_sentence(outputs: Sequence[str], references: Sequence[str], language
     counts = np.array([[*each.counts, *each.totals, each.sys_len, each.ref_len] for each in scored])
 
     def bleu_of(summed: np.ndarray) -> float:
-        right, written, lengths = summed[:4].tolist(), summed[4:8].tolist(), summed[8:].tolist()
-        return sacrebleu.BLEU.compute_bleu(right, written, *lengths, smooth_method="exp").score
+        *orders, written, wanted = summed.tolist()
+        return sacrebleu.BLEU.compute_bleu(orders[:4], orders[4:], written, wanted, smooth_method="exp").score
 
     draws = (uniform(key, len(counts)) * len(counts) for key in spawn(key_for("bootstrap"), _RESAMPLES).T)
     low, high = np.percentile([bleu_of(counts[draw[0].astype(int)].sum(0)) for draw in draws], [2.5, 97.5])

@@ -87,7 +87,8 @@ def save_detector(folder: Path) -> Any:
     text = {"vocab_size": 7, "max_position_embeddings": 6, "pad_token_id": 0, "bos_token_id": 0, "eos_token_id": 6}
     parts = {"text_config": layers | text, "vision_config": layers | {"image_size": 32, "patch_size": 8}}
     torch.manual_seed(0)
-    network: Any = OwlViTForObjectDetection(AutoConfig.for_model("owlvit", projection_dim=16, **parts)).eval()
+    config: Any = AutoConfig.for_model("owlvit", projection_dim=16, **parts)
+    network: Any = OwlViTForObjectDetection(config).eval()
     for layer in network.modules():
         getattr(layer, "reset_parameters", lambda: None)()
     with torch.no_grad():
