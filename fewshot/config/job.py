@@ -44,11 +44,7 @@ def job_of(values: dict[str, Any], overridden: frozenset[str], run: str | None, 
         values["restart"] = False  # or a requeued job would never get past its first time limit
     if not run and isinstance(encoder := values["class_vectors"].get("encoder"), str) and user_path(encoder).is_dir():
         values["class_vectors"]["encoder"] = str(user_path(encoder).absolute())
-    if (
-        not run
-        and "pretrain" not in overridden
-        and (values.get("weights") or _has_weights(values["backbone"], overridden))
-    ):
+    if not run and "pretrain" not in overridden and (values.get("weights") or _has_weights(values)):
         values["pretrain"] = None  # the recipe's is for a backbone that has none
     values["first_stage"] = values.get("first_stage") or None
     require_within_limits(values)
@@ -57,11 +53,12 @@ def job_of(values: dict[str, Any], overridden: frozenset[str], run: str | None, 
     return Job(settings, overridden, user_path(run) if run else None, config_dirs=tuple(config_dirs))
 
 
-def _has_weights(backbone: Mapping[str, Any], overridden: frozenset[str]) -> bool:
-    """A recipe may itself freeze what its first stage has trained."""
-    is_pretrained = backbone.get("name") and backbone.get("pretrained", True)
-    freezing = [key for key in ("frozen", "trained_blocks") if f"backbone.{key}" in overridden]
-    return bool(is_pretrained) or any(backbone.get(key) for key in ("init_from", "weights", *freezing))
+def _has_weights(values: Mapping[str, Any]) -> bool:
+    """A user who freezes a backbone takes it to have some. A recipe may freeze what its first stage trains."""
+    backbone, changed = values["backbone"], values["recipe"].get("changed", ())
+    is_published = backbone.get("name") or str(backbone.get("_target_")).endswith(".DINOv2")
+    keys = ["init_from", "weights", *(key for key in ("frozen", "trained_blocks") if f"backbone.{key}" in changed)]
+    return bool(is_published and backbone.get("pretrained", True)) or any(map(backbone.get, keys))
 
 
 def _make_paths_absolute(settings: Settings, is_stored: bool) -> None:

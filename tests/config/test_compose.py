@@ -45,7 +45,10 @@ def test_what_the_user_types_wins_over_the_recipe_in_any_order():
 def test_no_recipe_sets_an_option_that_another_backbone_may_lack():
     recipes = {path: yaml.safe_load(path.read_bytes()) for path in (CONFIG_DIR / "recipe").rglob("*.yaml")}
     assert len(recipes) > len(METHODS)
-    assert [path for path, recipe in recipes.items() if "backbone" in recipe] == []
+    of_any = {"frozen", "trained_blocks"}
+    assert [path for path, recipe in recipes.items() if set(recipe.get("backbone", ())) - of_any] == [
+        CONFIG_DIR / "recipe/multi30k/translation.yaml"  # only one backbone translates
+    ]
 
 
 def test_the_folders_come_from_the_environment_unless_typed(monkeypatch, tmp_path):

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from fewshot.data import benchmark
+from fewshot.data import published
 from fewshot.data.datasets.mini_imagenet import _RAVI_CSVS, MiniImageNet
 from fewshot.data.download import Download, download_all
 from fewshot.errors import UsageError
@@ -147,7 +147,7 @@ def test_after_prepare_a_job_fetches_nothing_and_writes_to_neither_folder(server
 
 
 def test_with_a_read_only_data_folder_the_download_goes_to_the_cache(server, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(benchmark.os, "access", lambda *_: False)  # permissions do not bind root
+    monkeypatch.setattr(published.os, "access", lambda *_: False)  # permissions do not bind root
     command = ("prepare", *serve(server, layouts.learn2learn_pickles, tmp_path), "data_dir=data", "cache_dir=cache")
     assert cli(*command).status == cli(*command, "dataset.download=false").status == 0
     assert not (tmp_path / "data").exists()

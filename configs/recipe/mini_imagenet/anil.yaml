@@ -7,3 +7,4 @@ defaults:
 method: {inner_steps: 5, inner_lr: 0.4, zero_head: true}
 episode: {train_way: null, train_shot: null, train_query: 3}
 train: {tasks_per_step: 3}
+optimizer: {lr: 2e-4}

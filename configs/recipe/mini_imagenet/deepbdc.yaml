@@ -5,3 +5,4 @@ defaults:
   - _self_
 
 method: {similarity: cosine, scale: 14}
+optimizer: {lr: 2e-4}
