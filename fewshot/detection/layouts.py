@@ -73,6 +73,7 @@ class _Files:
         if coco := list(filter(_is_coco, named)):
             return "coco", lambda: (each for path in coco for each in self._coco(path))
         if voc := [path for path in named if path.suffix.lower() == ".xml" and _has(path, rb"<annotation[\s>]")]:
+            voc += [path for path in named if path.suffix.lower() == ".xml" and not _has(path, rb"\S")]  # to be named
             return "voc", lambda: (each for path in voc for each in self._voc(path))
         names = [path for path in named if _NAMES_OF_CLASSES.fullmatch(path.name)]
         names = [path for path in names if "y" not in path.suffix.lower() or _has(path, rb"names\s*:")]
@@ -81,7 +82,9 @@ class _Files:
     def _coco(self, path: Path) -> Iterator[Annotation]:
         with _reading(path, "COCO's JSON"):
             content = json.loads(_text(path))
-            labels = {str(each["id"]): str(each["name"]) for each in content["categories"]}
+            labels = {
+                str(each["id"]): "" if each["name"] is None else str(each["name"]) for each in content["categories"]
+            }
             boxes: dict[str, list[Box]] = {str(image["id"]): [] for image in content["images"]}
             if len(boxes) < len(content["images"]):
                 raise ValueError("two images have one id")

@@ -101,7 +101,13 @@ class Section(Ranking):
             keys = [key for key in keys if key != "code"]
         elif "code" not in keys:
             keys.append("code")
-        if any(key.startswith(("dataset.", "source")) for key in keys):  # these explain the data's fingerprint
+        # The data's fingerprint also covers class vectors, which only some methods read.
+        of_methods = _grouped(self.rows, lambda row: row.values["method"]).values()
+        is_the_same = all(
+            len({each.episodes_id for each in own.estimates.values()}) == 1 for own in self.columns.values()
+        )
+        is_the_same = is_the_same and not any("data" in varying(own) for own in of_methods)
+        if is_the_same or any(key.startswith(("dataset.", "source")) for key in keys):  # which then explain it
             keys = [key for key in keys if key != "data"]
         return list(dict.fromkeys(["method", "backbone", "recipe", *["pretrained"] * self.pretrained, *keys]))
 

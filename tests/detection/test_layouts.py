@@ -154,6 +154,12 @@ def test_a_fault_is_named(saved, message):
         read_scenes(saved())
 
 
+def test_an_empty_file_of_voc_is_named():
+    (voc() / "Annotations/b.xml").write_text("")
+    with pytest.raises(UsageError, match=r"b\.xml is not VOC's XML"):
+        read_scenes(Path("voc"))
+
+
 def test_labels_without_their_image_are_named(caplog):
     root = yolo()
     Path("yolo/images/train/b.png").unlink()
