@@ -6,5 +6,5 @@ defaults:
 
 method: {residual: true, inner_steps: 20}
 train: {steps: 100, batch_size: 256, val_every: 50}
-optimizer: {lr: 1e-4, rates: {representatives: 100}}
+optimizer: {lr: 1e-5, rates: {representatives: 1000}}
 schedule: {name: linear, warmup: 0.05}
