@@ -147,6 +147,15 @@ def test_each_pair_may_have_files_of_its_own_and_faults_are_named():
         loaded()
 
 
+def test_the_usual_names_of_test_and_validation_files_are_never_trained_on():
+    for name, split in (("latest", "train"), ("newsdev2014", "val"), ("newstest2014", "test")):
+        Path("dev").mkdir(exist_ok=True)
+        for language in ("en", "de"):
+            Path(f"dev/{name}.{language}").write_text(f"{split} 1\n{split} 2\n")
+    splits = loaded("dev", languages=("en", "de")).splits
+    assert {name: split.pairs[0][0] for name, split in splits.items()} == {name: f"{name} 1" for name in splits}
+
+
 def test_multi30k_takes_any_of_its_languages_with_the_test_set_of_2016():
     Path("copy").mkdir()
     for file in Multi30k.downloads:

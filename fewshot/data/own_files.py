@@ -29,7 +29,8 @@ class Kind(NamedTuple):
 
 
 IMAGES, TEXTS = Kind("image", IMAGE_SUFFIXES), Kind("text", (".txt",))
-SOUNDS = Kind("recording", (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff"))
+_SOUND_SUFFIXES = "wav flac mp3 ogg oga opus m4a aac aif aiff caf amr 3gp webm weba"
+SOUNDS = Kind("recording", [f".{suffix}" for suffix in _SOUND_SUFFIXES.split()])
 _FILES_LOOKED_AT = 1000
 
 

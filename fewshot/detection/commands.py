@@ -15,7 +15,7 @@ from fewshot.data.source import Picture
 from fewshot.data.table.writing import TABLE_SUFFIXES
 from fewshot.detection.average_precision import in_cocos_form
 from fewshot.detection.detector import Detected, Detector, image_files
-from fewshot.detection.layouts import ACCEPTED
+from fewshot.detection.layouts import ACCEPTED, PREDICTED
 from fewshot.detection.scenes import Scene
 from fewshot.errors import RunError, UsageError
 from fewshot.inference.options import KEYS
@@ -116,7 +116,16 @@ def _write(out: Path, answers: Answers, classes: list[str], folder: Path, overwr
             )
     categories = [{"id": number, "name": name} for number, name in enumerate(classes, start=1)]
     with publishing(out, overwrite) as partial:
-        partial.write_text(json.dumps({"images": images, "categories": categories, "annotations": annotations}))
+        partial.write_text(
+            json.dumps(
+                {
+                    "info": {"description": PREDICTED},
+                    "images": images,
+                    "categories": categories,
+                    "annotations": annotations,
+                }
+            )
+        )
     return None
 
 

@@ -23,7 +23,7 @@ from fewshot.detection.regions import RegionFinder
 from fewshot.detection.scenes import Scene
 from fewshot.engine.arithmetic import arithmetic
 from fewshot.engine.progress import Progress
-from fewshot.errors import UsageError
+from fewshot.errors import UsageError, first_few
 from fewshot.inference.confidence import fit_sigmoid
 from fewshot.inference.loading import load_models
 from fewshot.inference.model_file import on_device, reading_model, write_model
@@ -166,7 +166,7 @@ class Detector:
         [slope], bias = fit_sigmoid(scores[:, None], are_right > 0)
         threshold = float(scipy.special.expit(slope * scores[last : last + 2].mean() + bias))
         boxes, right = int((whole.support_labels > 0).sum()), int(are_right[: last + 1].sum())
-        summary = f"Support: {boxes} boxes of {len(whole.labels)} classes, in {len(shown)} images. "
+        summary = f"Support: {boxes} boxes of {first_few(whole.labels)}, in {len(shown)} images. "
         if is_held_out:
             summary += (
                 f"On images that were held out, AP50 is {AP50.shown(average_precisions(found, whole.labels)[AP50])}%. "

@@ -1,6 +1,7 @@
 """Boxes in COCO's, VOC's and YOLO's layouts, as labelling tools save them."""
 
 import json
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +9,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NoReturn
+from urllib.parse import unquote
 
 import yaml
 from lxml import etree
@@ -16,15 +18,17 @@ from lxml import etree
 from fewshot.data.cache import stamp
 from fewshot.data.own_files import IMAGES, SPLIT_NAMES, all_files_below, class_name
 from fewshot.data.table.text_files import text_of
-from fewshot.detection.scenes import Annotation, Box, Scene
+from fewshot.detection.scenes import Annotation, Box, Edges, Scene
 from fewshot.errors import UsageError, first_few
 from fewshot.logs import log
 
 ACCEPTED = "a folder of images with their boxes in COCO's, VOC's or YOLO's layout, or a COCO file or a data.yaml in it"
 MOST_BYTES = 2**31
 _NAMES_OF_CLASSES = re.compile(r"classes\.txt|_?darknet\.labels|.*\.names|.*\.ya?ml", re.IGNORECASE)
-_OF_A_LAYOUT = re.compile(rf"({'|'.join(SPLIT_NAMES)})\d*|.*images?( set)?|data|obj_\w+_data", re.IGNORECASE)
+_OF_A_LAYOUT = re.compile(rf"(?i)({'|'.join(SPLIT_NAMES)})\d*|.*images?( set)?|segmentation.*|data|runs|obj_\w+_data")
 _LISTS = ("classes.txt", "train.txt", "val.txt", "valid.txt", "test.txt")
+_YOLO_LINE = rb"\A\W*\d+[ \t]+[\d.]+\s"
+PREDICTED = "Boxes that fewshot predict found"  # in the info of our own COCO files, which are nobody's labels
 _SNIFFED_BYTES = 2**16
 
 
@@ -45,7 +49,9 @@ def read_scenes(root: Path) -> tuple[str, list[Scene]]:
         raise UsageError(first_few(faults, 20, separator="\n"))
     if not any(scene.objects(scene.labels) for scene in scenes.values()):
         raise UsageError(f"The images in {root} have no box.")
-    if root.is_dir() and (others := sorted(map(str, set(files.images) - {each.image for each in annotations}))):
+    log.info("Read the boxes of %d images in %s's layout.", len(scenes), layout.upper())
+    others = sorted(map(str, set(files.images) - {each.image for each in annotations}))
+    if others and (root.is_dir() or layout == "yolo"):
         log.info("Passing over images that no annotation names: %s", first_few(others, 3))
     return layout, [scenes[digest] for digest in sorted(scenes)]
 
@@ -70,11 +76,16 @@ class _Files:
 
     def layout(self) -> tuple[str, Callable[[], Iterator[Annotation]]] | None:
         named = self.all if self.root.is_dir() else [self.root]
-        if coco := list(filter(_is_coco, named)):
+        coco = [path for path in filter(_is_coco, named) if path == self.root or not _has(path, PREDICTED.encode())]
+        if coco:
             return "coco", lambda: (each for path in coco for each in self._coco(path))
         if voc := [path for path in named if path.suffix.lower() == ".xml" and _has(path, rb"<annotation[\s>]")]:
             voc += [path for path in named if path.suffix.lower() == ".xml" and not _has(path, rb"\S")]  # to be named
             return "voc", lambda: (each for path in voc for each in self._voc(path))
+        if cvat := [
+            path for path in named if path.suffix.lower() == ".xml" and _has(path, rb"<annotations>\s*<version")
+        ]:
+            return "cvat", lambda: _refused(f"{cvat[0]} is in CVAT's own layout. Export as COCO, Pascal VOC or YOLO.")
         names = [path for path in named if _NAMES_OF_CLASSES.fullmatch(path.name)]
         names = [path for path in names if "y" not in path.suffix.lower() or _has(path, rb"names\s*:")]
         return ("yolo", lambda: self._yolo(names)) if names or any(map(self._label_of, self.images)) else None
@@ -95,7 +106,7 @@ class _Files:
                 flags = (each.get("attributes") or {}) | each
                 is_difficult = _is_set(flags.get("difficult")) or _is_set(flags.get("ignore"))
                 kind: Any = "crowd" if _is_set(each.get("iscrowd")) else "difficult" if is_difficult else "object"
-                edges = left, top, left + width, top + height
+                edges = _around((left, top, left + width, top + height), float(flags.get("rotation") or 0))
                 boxes[str(each["image_id"])].append(Box(labels[str(each["category_id"])], edges, kind))
             for image in content["images"]:
                 if file := self._image(str(image["file_name"]), path):
@@ -109,6 +120,7 @@ class _Files:
             boxes = []
             for each in tree.findall("object"):
                 edges: Any = tuple(_number(each.findtext(f"bndbox/{end}")) for end in ("xmin", "ymin", "xmax", "ymax"))
+                edges = _around(edges, _number(each.findtext("attributes/attribute[name='rotation']/value") or "0"))
                 kind: Any = "difficult" if _is_set(each.findtext("difficult")) else "object"
                 boxes.append(Box(each.findtext("name") or "", edges, kind))
             # Files are renamed in pairs more often than the name inside is kept true.
@@ -123,7 +135,7 @@ class _Files:
                 )
 
     def _yolo(self, files_of_names: Sequence[Path]) -> Iterator[Annotation]:
-        """An image without a file of labels has no object."""
+        """An image without a file of labels has no object, unless none in its folder has one."""
         lists = {path: _class_names(path) for path in files_of_names}
         if not lists:
             raise UsageError(
@@ -133,33 +145,35 @@ class _Files:
         if other := next((path for path, own in lists.items() if own != names), None):
             raise UsageError(f"{files_of_names[0]} and {other} name the classes differently. Remove the wrong one.")
         labels = {image: self._label_of(image) for image in self.images}
-        homes, used = {label.parent for label in labels.values() if label}, set(labels.values())
-        for path in self.all:
-            if (
-                path.suffix == ".txt"
-                and path.parent in homes
-                and path not in used
-                and _has(path, rb"\A\W*\d+[ \t]+[\d.]+\s")
-            ):
-                log.warning("%s has boxes, and is passed over: there is no image of its name.", path)
+        labelled, used = {image.parent for image, label in labels.items() if label}, set(labels.values())
+        if lost := [
+            str(path) for path in self.all if path.suffix == ".txt" and path not in used and _has(path, _YOLO_LINE)
+        ]:
+            log.warning("These have boxes, and are passed over, as their images are not found: %s", first_few(lost))
+        has_keypoints = any(_has(path, rb"kpt_shape\s*:") for path in files_of_names)
         for image, label in labels.items():
+            if image.parent not in labelled:
+                continue
             boxes = []
             for number, line in enumerate(_text(label).splitlines() if label else (), start=1):
                 with _reading(f"{label}, line {number},", "a class's number and a box in shares of the image"):
-                    boxes += [_yolo_box(line.split(), names)] if line.strip() else []
+                    boxes += [_yolo_box(line.split()[: 5 if has_keypoints else None], names)] if line.strip() else []
             yield Annotation(image, boxes, str(label), are_shares=True)
 
     def _label_of(self, image: Path) -> Path | None:
         parts = image.relative_to(self.folder).with_suffix(".txt").parts
         mirrored = [(*parts[:at], "labels", *parts[at + 1 :]) for at, part in enumerate(parts) if part == "images"]
         places = (self.folder.joinpath(*each) for each in (*reversed(mirrored), parts, ("labels", *parts)))
-        return next((path for path in places if path.name not in _LISTS and path in self._known), None)
+        known = (path for path in places if path in self._known)
+        return next((path for path in known if path.name not in _LISTS or _has(path, _YOLO_LINE)), None)
 
     def _image(self, name: str, named_in: Path) -> Path | None:
         """Tools store paths of the machine that they ran on, so only the end of one counts."""
         wanted = PurePosixPath(class_name(name.replace("\\", "/")))
         found = [path for path in self._by_stem.get(wanted.stem, ()) if path.suffix.lower() == wanted.suffix.lower()]
         if not (found := found or self._by_stem.get(wanted.name, [])):
+            if unquote(name) != name:  # Label Studio stores an address
+                return self._image(unquote(name), named_in)
             self.faults.append(f"{named_in} names the image {name}, which is not in {self.folder}.")
             return None
         return self._nearest(found, str(wanted), named_in)
@@ -187,6 +201,18 @@ class _Files:
             if not path.parent.name.startswith("Segmentation"):  # VOC's masks
                 found[class_name(path.stem)].append(path)
         return found
+
+
+def _around(edges: Edges, degrees: float) -> Edges:
+    """The upright box around one that CVAT has turned about its centre."""
+    (left, top, right, bottom), angle = edges, math.radians(degrees)
+    cos, sin, width, height = abs(math.cos(angle)), abs(math.sin(angle)), right - left, bottom - top
+    wider, higher = (width * cos + height * sin - width) / 2, (width * sin + height * cos - height) / 2
+    return left - wider, top - higher, right + wider, bottom + higher
+
+
+def _refused(message: str) -> NoReturn:
+    raise UsageError(message)
 
 
 def _shared(one: Sequence[str], other: Sequence[str]) -> int:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -22,7 +22,7 @@ FULL_SCALE = 2**15 - 1
 PIECE = 10 * RATE  # the most that a backbone hears at once
 MOST_HOURS = 2
 # FFmpeg also knows playlists, which name further files and addresses to open.
-_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,aiff,matroska"
+_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,aiff,matroska,caf,amr"
 _GUESS_THEIR_LENGTH = ("mp3", "aac")
 _SILENCE = 1e-4  # -80 dB: three steps of 16 bits, which dither may fill
 _FEWEST_SAMPLES, _MOST_IN_MEMORY = RATE // 100, 60 * RATE
@@ -93,8 +93,11 @@ def _one_channel(path: Path) -> np.ndarray:
     """The mean of all; or the first, where a miswired cable has made them cancel."""
     import av
 
-    if not path.stat().st_size:
+    if not (size := path.stat().st_size):
         raise ValueError("it is empty")
+    with path.open("rb") as file:  # FFmpeg reads a WAV as far as it goes. A stream's header states a huge size
+        if file.read(4) == b"RIFF" and size / 0.9 < int.from_bytes(file.read(4), "little") < 2**31 - 2**16:
+            raise ValueError("it breaks off before the end that its header states")
     only_sound = {"format_whitelist": _CONTAINERS}
     with (
         path.open("rb") as file,
@@ -120,17 +123,22 @@ def _one_channel(path: Path) -> np.ndarray:
 def _resampled(container: Any) -> Iterator[Any]:
     import av
 
-    resampler, faults = av.AudioResampler("flt", rate=RATE), 0
+    for _, frames in groupby(_frames(container), lambda each: (each.sample_rate, each.layout.name, each.format.name)):
+        resampler = av.AudioResampler("flt", rate=RATE)
+        yield from (each for frame in chain(frames, [None]) for each in resampler.resample(frame))
+
+
+def _frames(container: Any) -> Iterator[Any]:
+    import av
+
+    faults = 0
     for packet in container.demux(audio=0):
         try:
-            frames = packet.decode()
+            yield from packet.decode()
         except av.InvalidDataError:
             # Taggers leave a block at either end of an MP3 file that is no sound.
             if (faults := faults + 1) > 2 * (container.format.name == "mp3"):
                 raise
-            continue
-        yield from (each for frame in frames for each in resampler.resample(frame))
-    yield from resampler.resample(None)
 
 
 def _at_full_scale(samples: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ from fewshot.hashing import fingerprint
 
 MOST_VALUES = 1000
 _UNITS, _LAYERS, _FIRST_WEIGHTS = 35, 2, 0.08
-_TRIES_FOR_A_NEW_ONE = 20
+_TRIES_FOR_A_NEW_ONE = 200
 
 
 class Controller(nn.Module):
@@ -46,11 +46,11 @@ class Controller(nn.Module):
         return torch.stack([own[pick] for own, pick in zip(self(picks), picks, strict=True)]).sum()
 
     @torch.no_grad()
-    def sample(self, generator: torch.Generator) -> list[int]:
+    def sample(self, generator: torch.Generator, temperature: float = 1) -> list[int]:
         picks, state, last = [], None, 0
         for head, first in zip(self.heads, self._firsts, strict=True):
             output, state = self.lstm(self.picks.weight[last, None], state)
-            picks.append(int(head(output[0]).softmax(0).multinomial(1, generator=generator)))
+            picks.append(int((head(output[0]) / temperature).softmax(0).multinomial(1, generator=generator)))
             last = first + picks[-1]
         return picks
 
@@ -79,8 +79,8 @@ class ReinforceSampler(BaseSampler):
         for each in ended[len(self._learned) :]:
             self._learn(each)
         generator, tried = self._generator(trial.number), [self._picks(each) for each in trials]
-        for _ in range(_TRIES_FOR_A_NEW_ONE):
-            if (picks := self.controller.sample(generator)) not in tried:  # a repeat would tell nothing new
+        for doubt in range(_TRIES_FOR_A_NEW_ONE):  # a repeat would tell nothing new, so the picks grow more even
+            if (picks := self.controller.sample(generator, temperature=1.2**doubt)) not in tried:
                 break
         return {key: values[pick] for (key, values), pick in zip(space.items(), picks, strict=True)}
 

@@ -18,7 +18,7 @@ from fewshot.data.base import Data, Dataset
 from fewshot.data.cache import stamp
 from fewshot.data.download import Download
 from fewshot.data.folders import reading
-from fewshot.data.own_files import SPLIT_NAMES, all_files_below
+from fewshot.data.own_files import all_files_below
 from fewshot.data.published import Published
 from fewshot.data.split import Listing, Split
 from fewshot.data.table.text_files import text_of
@@ -29,7 +29,7 @@ from fewshot.tasks import Classification
 
 MOST_BYTES = 2**31
 _MOST_HELD_OUT, _SHARE_HELD_OUT = 1000, 0.05
-_SPLITS = SPLIT_NAMES | {"dev": "val"}
+_SPLITS = {"test": r"(news)?(dev)?(test(set|ing)?|tst)", "val": r"(news)?dev(set)?|val(id(ation)?)?"}  # words of a name
 Line = dict[str, str]  # one sentence, by language
 Pair = tuple[str, str]
 
@@ -124,13 +124,14 @@ class ParallelDataset(Dataset, ABC):
                 f"dataset.languages may name {first_few(found) or 'none'}."
             )
         lines: dict[str, list[Line]] = {"train": [], "val": [], "test": []}
+        is_in_folders = len({stem.parent for stem, own in groups.items() if len(own) > 1}) > 1
         for stem, own in sorted(groups.items()):
             texts = {each: sentences_in(own[each], self.encoding) for each in self.languages if each in own}
             if len(set(map(len, texts.values()))) > 1:
                 counts = ", and ".join(f"{own[each]} has {len(text)}" for each, text in texts.items())
                 raise UsageError(f"Parallel files must have equally many lines: {counts}.")
-            words = [*re.findall("[a-z]+", stem.name.lower()), stem.parent.name.lower()]
-            split = next((_SPLITS[word] for word in words if word in _SPLITS), "train")
+            words = [*re.findall("[a-z]+", stem.name.lower()), *[stem.parent.name.lower()] * is_in_folders]
+            split = next((name for word in words for name, own in _SPLITS.items() if re.fullmatch(own, word)), "train")
             for row in zip(*texts.values(), strict=True):
                 line = {language: text for language, text in zip(texts, row, strict=True) if text}
                 lines[split] += [line] * (len(line) > 1)

@@ -161,6 +161,7 @@ def test_fit_saves_a_detector_whose_rows_json_and_sheet_have_the_boxes(cli, refu
     assert sorted(box.edges for scene in read_scenes(Path("new/found.json"))[1] for box in scene.boxes) == sorted(
         row[2:] for row in found
     )
+    assert read_scenes(Path("new"))[0] == "yolo"  # our own answers are nobody's labels
     assert len(fewshot.Detector.load("own.fewshot").predict("new", threshold=0)) > 4
     assert "from 0 to 1" in refused("predict", "model=own.fewshot", "query=new", "threshold=50")
     assert "holds no classifier" in refused("export", "model=own.fewshot", "out=own.pt2")

@@ -88,7 +88,9 @@ def contents(root):
         lambda: coco() / "annotations/instances.json",
         lambda: coco("coco/_annotations.coco.json", "coco"),
         lambda: coco("coco/result.json", prefix="C:\\label-studio\\images\\"),
+        lambda: coco(prefix="my%20upload/"),
         voc,
+        lambda: (images_in("voc/SegmentationClass"), images_in("voc/SegmentationObject"), voc())[-1],
         lambda: voc("voc", "voc", size=(0, 0)),
         lambda: voc(size=(2 * WIDTH, 2 * HEIGHT), scale=2),
         yolo,
@@ -163,7 +165,7 @@ def test_an_empty_file_of_voc_is_named():
 def test_labels_without_their_image_are_named(caplog):
     root = yolo()
     Path("yolo/images/train/b.png").unlink()
-    assert set(contents(root)) == {"a", "empty"} and "b.txt has boxes" in caplog.text
+    assert set(contents(root)) == {"a", "empty"} and "b.txt" in caplog.text
 
 
 def test_a_folder_for_each_class_stays_a_classifiers_whatever_lies_beside_its_images():
@@ -171,3 +173,22 @@ def test_a_folder_for_each_class_stays_a_classifiers_whatever_lies_beside_its_im
     shutil.copytree("voc/cat", "voc/dog")
     Path("table.json").write_text('[{"text": "a", "images": []}]')
     assert not holds_boxes(Path("voc")) and not holds_boxes(Path("table.json"))
+
+
+def test_a_folder_that_nobody_labelled_is_no_background_and_keypoints_are_no_outline():
+    root = yolo(names=("yolo/data.yaml", "kpt_shape: [1, 3]\nnames: [no, café]"))
+    Path("yolo/images/test").mkdir()
+    Image.fromarray(noise(9)).save("yolo/images/test/unlabelled.png")
+    Path("yolo/images/train/b.png").rename("yolo/images/train/test.png")
+    Path("yolo/labels/train/test.txt").write_text("0 .5 .5 .2 .2 .45 .45 2")
+    found = contents(root)
+    assert (set(found), found["test"]) == ({"a", "empty", "test"}, (Box("no", (24, 16, 36, 24)),))
+
+
+def test_cvats_turned_boxes_are_read_and_its_own_layout_is_refused():
+    root = coco(boxes={"a": [("no", 20, 18, 40, 22)]}, attributes={"rotation": 90})
+    assert contents(root)["a"][0].edges == (28, 10, 32, 30)
+    images_in("cvat/images")
+    Path("cvat/annotations.xml").write_text("<annotations>\n <version>1.1</version></annotations>")
+    with pytest.raises(UsageError, match="Export as COCO"):
+        holds_boxes(Path("cvat")) and read_scenes(Path("cvat"))

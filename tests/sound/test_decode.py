@@ -40,6 +40,8 @@ def pitches(samples):
         ("a.mp3", "mp3", 44100),
         ("a.ogg", "libopus", 48000),
         ("a.m4a", "aac", 32000),
+        ("a.webm", "libopus", 48000),
+        ("a.caf", "pcm_s16le", 44100),
         ("a.aiff", "pcm_s16be", 11025),
     ],
 )
@@ -56,6 +58,12 @@ def test_neither_the_channels_nor_the_level_matter(gains):
     np.testing.assert_allclose(other, plain, atol=60)
 
 
+def test_two_mp3_files_of_different_rates_may_be_joined():
+    parts = (encoded("a.mp3", "mp3", chirp(400, 0, 1, rate), rate).read_bytes() for rate in (44100, 32000))
+    Path("both.mp3").write_bytes(b"".join(parts))
+    assert len(samples_of("both.mp3")) == pytest.approx(2 * RATE, rel=0.1)
+
+
 def test_a_tag_at_the_end_of_an_mp3_is_no_damage():
     path = encoded("a.mp3", "mp3", chirp(400, 0, 1, 44100), 44100)
     path.write_bytes(path.read_bytes() + b"APETAGEX" + bytes(range(256)) * 4)
@@ -65,6 +73,7 @@ def test_a_tag_at_the_end_of_an_mp3_is_no_damage():
 def test_what_cannot_be_heard_is_named_with_the_cause(monkeypatch):
     whole = encoded("whole.flac", "flac", chirp(400, 0, 4), RATE).read_bytes()
     Path("half.flac").write_bytes(whole[: len(whole) // 2])
+    Path("half.wav").write_bytes(save_wave(Path("whole.wav"), chirp(400, 0)).read_bytes()[:4000])
     Path("nothing.wav").touch()
     Path("page.mp3").write_text("<html>Not found</html>")
     Path("list.wav").write_text("ffconcat version 1.0\nfile whole.flac\n")
@@ -74,7 +83,7 @@ def test_what_cannot_be_heard_is_named_with_the_cause(monkeypatch):
     encoded("nan.wav", "pcm_f32le", np.full(RATE, np.nan), RATE)
     causes = {"half.flac": "damaged|breaks off", "nothing.wav": "empty", "page.mp3": "no sound", "list.wav": "no sound"}
     causes |= {"header.wav": "empty", "zeros.wav": "silent", "dither.wav": "silent", "nan.wav": "no numbers"}
-    for name, cause in (causes | {"absent.wav": "No such file"}).items():
+    for name, cause in (causes | {"absent.wav": "No such file", "half.wav": "breaks off"}).items():
         with pytest.raises(UsageError, match=f"{name}.*({cause})"):
             samples_of(name)
 

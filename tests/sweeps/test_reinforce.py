@@ -60,6 +60,13 @@ def test_it_learns_without_repeating_itself_despite_failures():
     assert len({tuple(trial.params.values()) for trial in trials[:40]}) == 40
 
 
+def test_a_small_space_is_gone_through_before_any_repeat():
+    def few(trial):
+        return sum(trial.suggest_int(f"key{place}", 0, 2) for place in range(3))
+
+    assert len({tuple(trial.params.values()) for trial in searched(25, objective=few).trials}) == 25
+
+
 def test_a_new_sampler_relearns_the_controller_from_the_study():
     assert [trial.params for trial in searched(12).trials] == [trial.params for trial in searched(5, 7).trials]
 
