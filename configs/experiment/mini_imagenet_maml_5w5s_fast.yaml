@@ -1,5 +1,5 @@
 # @package _global_
-# MAML at 5 shots: a few steps from the pretrained classifier, which has twice the paper's filters
+# MAML at 5 shots: a few first-order steps from the pretrained classifier, which has twice the paper's filters
 defaults:
   - _self_
   - override /budget: short
@@ -9,8 +9,9 @@ defaults:
   - override /episode: 5w5s
 
 pretrain: mini_imagenet_prototypes_fast
-method: {inner_lr: 0.03, test_inner_steps: 5}
+method: {inner_lr: 0.03, test_inner_steps: 5, first_order: true}
 episode: {train_query: 5}
-train: {steps: 150, tasks_per_step: 2, val_every: 150, val_episodes: 100}
-optimizer: {lr: 3e-4}
-eval: {episodes: 300, shots: [5]}
+train: {steps: 100, tasks_per_step: 2, val_every: 100, val_episodes: 100}
+# The last batch norm's scale sets how fast the head learns, so it moves most.
+optimizer: {name: adam, lr: 1e-4, rates: {backbone.blocks.3.1: 100}}
+eval: {episodes: 200, shots: [5]}

@@ -20,7 +20,7 @@ from fewshot.sound.decode import FULL_SCALE, RATE, piece_bounds
 
 _WINDOW, _HOP = 400, 160  # 25 and 10 ms
 _STEP = RATE // 5
-_SAMPLES_AT_ONCE = 60 * RATE
+_WHISPERS_FRAMES = 1500
 _KINDS = ("whisper", "wav2vec2")
 
 
@@ -30,7 +30,7 @@ class SoundBackbone(Backbone):
     A long recording is heard in pieces. How a piece is padded depends on its own length alone, and never on its batch.
     """
 
-    modality = "sound"
+    modality, pieces_at_once = "sound", 64
 
     @abstractmethod
     def frames(self, waves: Tensor, lengths: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ class SoundBackbone(Backbone):
                 pieces[self.padded_length(stop - start)].append((row, start, stop))
         rows, shares = [], []
         for length, alike in pieces.items():
-            for first in range(0, len(alike), size := max(1, _SAMPLES_AT_ONCE // length)):
+            for first in range(0, len(alike), size := self.pieces_at_once):
                 batch = alike[first : first + size]
                 waves = [F.pad(inputs[row, 0, start:stop], (0, length - stop + start)) for row, start, stop in batch]
                 own, starts, stops = torch.tensor(batch, device=inputs.device).T
@@ -109,9 +109,12 @@ class LogMel(SoundBackbone):
 class Audio(SoundBackbone):
     """The encoder of Whisper (Radford et al. 2022, arXiv 2212.04356) or wav2vec 2.0 (Baevski et al. 2020).
 
-    Departure: Whisper pads every piece to 30 seconds, and attends to that silence. Here a few of its frames stand for
-    the rest, each in its own place and weighted by their number.
+    Departure: Whisper pads every piece to 30 seconds, and attends to that silence. While it is frozen, only the first
+    `silent_frames` of that are computed anew. The keys and values of the rest are those that follow one fixed sound.
     """
+
+    pieces_at_once = 8
+    silence: Tensor | None
 
     def __init__(
         self,
@@ -119,13 +122,15 @@ class Audio(SoundBackbone):
         *,
         name: str,
         layer: Natural | None = None,  # whose output is read, where 0 is the first one's input; null: the last
-        silent_frames: Count = 64,  # that Whisper reads after a piece; 1500 is its own pipeline
+        silent_frames: Count = 32,  # of 20 ms, for Whisper; 1500 is its own pipeline
     ) -> None:
         super().__init__()
         weights.require_extra("transformers", "sound", "Recordings")
         from transformers import AutoModel
 
         self.pretrained: str = name
+        _forget_silence(self, None)
+        self.register_load_state_dict_post_hook(_forget_silence)
         with quietly(), weights.loading(name):
             if (config := config_of(name)).model_type not in _KINDS:
                 raise UsageError(f"backbone.name={name} is a {config.model_type}, and not one of {', '.join(_KINDS)}.")
@@ -172,19 +177,35 @@ class Audio(SoundBackbone):
 
     def _of_whisper(self, spectrum: Tensor) -> Tensor:
         """Its own `forward` takes nothing but 30 seconds."""
-        network = self.network
-        frames = F.gelu(network.conv2(F.gelu(network.conv1(spectrum)))).mT
-        heard, last = frames.shape[1] - 1, len(network.embed_positions.weight) - 1
-        count = min(self.silent_frames, last - heard)
-        silent = [heard + (2 * place + 1) * (last - heard) // (2 * count) for place in range(count)]
-        # The last frame differs from the other silent ones, as it meets the convolutions' own padding.
-        frames = frames[:, [*range(heard), *[heard - 1] * count, heard]]
-        frames = frames + network.embed_positions.weight[[*range(heard), *silent, last]]
-        weight = frames.new_tensor([0] * heard + [math.log((last - heard) / count)] * count + [0])
-        for layer in network.layers:
-            output = layer(frames, weight.expand(len(frames), 1, len(weight), -1))
-            frames = output[0] if isinstance(output, tuple) else output
+        network, heard = self.network, spectrum.shape[-1] // 2 - 1
+        frames = self._first_frames(spectrum, heard + self.silent_frames if self.is_frozen else _WHISPERS_FRAMES)
+        if self.silence is None and frames.shape[1] < _WHISPERS_FRAMES:
+            self.silence = self._keys_and_values_of_silence(spectrum)
+        for place, layer in enumerate(network.layers):
+            later = self.silence[place, ..., frames.shape[1] :, :] if frames.shape[1] < _WHISPERS_FRAMES else None  # type: ignore[index]
+            frames = _through(layer, frames, later)[0]
         return network.layer_norm(frames[:, : heard + 1])
+
+    def _first_frames(self, spectrum: Tensor, count: int) -> Tensor:
+        """The last one differs from the other silent ones, as it meets the convolutions' own padding."""
+        frames = F.gelu(self.network.conv2(F.gelu(self.network.conv1(spectrum)))).mT
+        last = frames.shape[1] - 1
+        places = [*range(last), *[last - 1] * (_WHISPERS_FRAMES - 1 - last), last][:count]
+        return frames[:, places] + self.network.embed_positions.weight[:count]
+
+    @torch.no_grad()
+    def _keys_and_values_of_silence(self, like: Tensor) -> Tensor:
+        """After half a second of a buzz like a voice's: [layers, 2, 1, heads, frames, size]."""
+        assert self.spectrum
+        phases, harmonics = (torch.arange(1, count, device=like.device).to(like.dtype) for count in (RATE // 2, 25))
+        buzz = (1 / harmonics) @ (2 * math.pi * 120 / RATE * harmonics[:, None] * phases).sin()
+        buzz = buzz * (math.pi * phases / len(phases)).sin().square()
+        spectrum = self.spectrum(F.pad(buzz / buzz.abs().max(), (0, RATE - len(buzz)))[None])
+        frames, kept = self._first_frames(spectrum, _WHISPERS_FRAMES), []
+        for layer in self.network.layers:
+            frames, own = _through(layer, frames, None)
+            kept.append(own)
+        return torch.stack(kept) if kept else like[:0]
 
     def _of_wav2vec(self, waves: Tensor, lengths: Tensor) -> Tensor:
         if self.standardises:
@@ -200,3 +221,18 @@ class Audio(SoundBackbone):
         del self._encoder.layers[self.layer :]
         if self.layer < self.depth and (self.spectrum or model.config.do_stable_layer_norm):
             self._encoder.layer_norm = nn.Identity()  # it belongs to the last layer
+        self.silence = None
+
+
+def _through(layer: Any, frames: Tensor, later: Tensor | None) -> tuple[Tensor, Tensor]:
+    """One of Whisper's layers, which also attends to the `later` keys and values. Returns the frames' own too."""
+    attention, normed = layer.self_attn, layer.self_attn_layer_norm(frames)
+    projected = torch.stack([each(normed) for each in (attention.q_proj, attention.k_proj, attention.v_proj)])
+    queries, own = projected.unflatten(-1, (attention.num_heads, -1)).transpose(2, 3).tensor_split([1])
+    seen = own if later is None else torch.cat([own, later.to(own.dtype).expand(-1, len(frames), -1, -1, -1)], 3)
+    frames = frames + attention.out_proj(F.scaled_dot_product_attention(queries[0], *seen).transpose(1, 2).flatten(2))
+    return frames + layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(frames)))), own
+
+
+def _forget_silence(backbone: nn.Module, _keys: object) -> None:
+    backbone.register_buffer("silence", None, persistent=False)

@@ -6,6 +6,7 @@ import torch
 from transformers import Wav2Vec2FeatureExtractor, WhisperFeatureExtractor
 
 from check_gpu.stand_ins import chirp, save_speech_encoder
+from fewshot.backbones.freezing import freeze
 from fewshot.errors import UsageError
 from fewshot.sound.backbones import Audio, LogMel
 from fewshot.sound.data import padded
@@ -36,8 +37,20 @@ def test_with_all_its_silence_whisper_is_its_own_pipeline(layer):
     with torch.no_grad():
         expected = published.encoder(spectrum, output_hidden_states=True).hidden_states[layer][:, :25].mean(1)
     torch.testing.assert_close(features(backbone, wave), expected, atol=2e-4, rtol=1e-3)
-    backbone.silent_frames = 64
-    assert torch.cosine_similarity(features(backbone, wave), expected) > 0.99
+    freeze(backbone)
+    backbone.silent_frames = 32
+    assert (features(backbone, wave) - expected).norm() < 0.02 * expected.norm()
+
+
+def test_whispers_silence_is_heard_anew_with_new_weights():
+    (_, one), (_, other), wave = audio("whisper"), audio("whisper"), whole(chirp(300, 0))
+    for backbone in (one, other):
+        freeze(backbone)
+    features(one, wave)
+    changed = {name: 1.5 * value for name, value in one.state_dict().items()}
+    for backbone in (one, other):
+        backbone.load_state_dict(changed)
+    assert features(one, wave).equal(features(other, wave))
 
 
 @pytest.mark.parametrize("layer", [0, 1, 2])
