@@ -37,9 +37,15 @@ def test_with_all_its_silence_whisper_is_its_own_pipeline(layer):
     with torch.no_grad():
         expected = published.encoder(spectrum, output_hidden_states=True).hidden_states[layer][:, :25].mean(1)
     torch.testing.assert_close(features(backbone, wave), expected, atol=2e-4, rtol=1e-3)
+
+
+def test_whispers_stored_silence_is_exact_after_the_sound_that_it_follows():
+    (_, backbone), times = audio("whisper"), np.arange(1, RATE // 2) / RATE
+    buzz = sum(np.sin(2 * np.pi * 120 * k * times) / k for k in range(1, 25)) * np.sin(2 * np.pi * times) ** 2
+    expected = features(backbone, wave := whole(buzz / np.abs(buzz).max()))
     freeze(backbone)
-    backbone.silent_frames = 32
-    assert (features(backbone, wave) - expected).norm() < 0.02 * expected.norm()
+    torch.testing.assert_close(features(backbone, wave), expected, atol=5e-3, rtol=0)
+    assert backbone.silence is not None
 
 
 def test_whispers_silence_is_heard_anew_with_new_weights():
