@@ -32,25 +32,27 @@ class Searchable(Blocks):
         self,
         example_shape: tuple[int, ...],
         *,
+        width: Count = 64,
         depth1: Count = 1,  # the first stage's convolutions
-        width1: Count = 64,  # their channels
+        width1: Count | None = None,  # their channels; null follows width
         kernel1: Count = 3,  # their side
         skip1: bool = False,  # whether its input is added to its output
         depth2: Count = 1,
-        width2: Count = 64,
+        width2: Count | None = None,
         kernel2: Count = 3,
         skip2: bool = False,
         depth3: Count = 1,
-        width3: Count = 64,
+        width3: Count | None = None,
         kernel3: Count = 3,
         skip3: bool = False,
         depth4: Count = 1,
-        width4: Count = 64,
+        width4: Count | None = None,
         kernel4: Count = 3,
         skip4: bool = False,
     ) -> None:
         super().__init__()
-        widths, kernels = (width1, width2, width3, width4), (kernel1, kernel2, kernel3, kernel4)
+        widths = [own or width for own in (width1, width2, width3, width4)]
+        kernels = kernel1, kernel2, kernel3, kernel4
         if not all(kernel % 2 for kernel in kernels):
             raise UsageError("Each backbone.kernel must be odd, so that a stage keeps its map's size until it pools.")
         shapes = (
