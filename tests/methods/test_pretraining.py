@@ -69,7 +69,9 @@ def test_transductive_finetuning_pretrains_with_mixup_and_smoothing(share):
     assert_close(method.loss(batch, labels[None]), class_loss(method, inputs, 0.9 * targets + 0.02))
 
 
-@pytest.mark.parametrize(("option", "message"), [("rotation", "cannot turn sentences"), ("manifold", "convolutional")])
+@pytest.mark.parametrize(
+    ("option", "message"), [("rotation", "turns images, and nothing else"), ("manifold", "convolutional")]
+)
 def test_s2m2_refuses_what_it_cannot_turn_or_blend(option, message):
     with pytest.raises(UsageError, match=message):
         Prototypes(Unchanged(), Setup((4,), 3, 5), **{option: True})

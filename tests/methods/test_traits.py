@@ -31,7 +31,8 @@ def test_a_misspelt_trait_is_refused(declared):
 def test_no_config_repeats_a_default_or_gives_a_class_another():
     catalog = Catalog()
     for name in catalog.files("method"):
-        options = catalog.options("method", name)
+        # An interpolation ties an option to another key, and is no default of its own.
+        options = {key: value for key, value in catalog.options("method", name).items() if "${" not in str(value)}
         if "_target_" in options:
             assert set(options) - set(catalog.class_defaults("method", name)) <= {"_target_", "recipes", "defaults"}
     defaults = defaults_of(class_of("r2d2"))

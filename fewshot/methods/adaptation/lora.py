@@ -38,7 +38,7 @@ class LoRA(Prompted):
         setup: Setup,
         *,
         scale: Positive = 100.0,  # multiplies the cosines to the prompts
-        prompt: str = "a photo of a {}.",  # its config takes the first of class_vectors.prompt
+        prompt: str = "{}",  # its config takes the first of class_vectors.prompt
         rank: Count = 2,
         dropout: Fraction = 0.25,  # of what A is given
         crop: Fraction = 0.08,  # the least share of an image that a crop keeps; 0: no crops and no flips
