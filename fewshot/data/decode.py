@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -24,6 +25,8 @@ IMAGE_SUFFIXES = {
 }
 _PICTURES_IN_FLIGHT = 256
 _NO_RULE = Tones()
+_Source = TypeVar("_Source")
+_Decoded = TypeVar("_Decoded")
 
 
 @dataclass(frozen=True)
@@ -62,16 +65,21 @@ def decode_all(
     pictures: Iterable[Picture], target: PixelFormat, tones: Tones = _NO_RULE
 ) -> Iterator[tuple[Picture, Pixels | UsageError]]:
     """In their order, with few in memory at a time. An unreadable one does not stop the others."""
+    return in_threads(lambda picture: decode(picture, target, tones), pictures, 8, _PICTURES_IN_FLIGHT)
 
-    def attempt(picture: Picture) -> Pixels | UsageError:
+
+def in_threads(
+    read: Callable[[_Source], _Decoded], sources: Iterable[_Source], threads: int, in_flight: int
+) -> Iterator[tuple[_Source, _Decoded | UsageError]]:
+    def attempt(source: _Source) -> _Decoded | UsageError:
         try:
-            return decode(picture, target, tones)
+            return read(source)
         except UsageError as error:
-            return UsageError(str(error))  # without the traceback, which holds the image
+            return UsageError(str(error))  # without the traceback, which holds the pixels or samples
 
-    remaining = iter(pictures)
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        while batch := list(islice(remaining, _PICTURES_IN_FLIGHT)):
+    remaining = iter(sources)
+    with ThreadPoolExecutor(min(threads, os.cpu_count() or 1)) as pool:
+        while batch := list(islice(remaining, in_flight)):
             yield from zip(batch, pool.map(attempt, batch), strict=True)
 
 

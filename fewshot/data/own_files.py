@@ -1,8 +1,9 @@
 """A user's own images, recordings or texts: all below a folder, or a folder a class."""
 
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
+from os import PathLike
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -53,6 +54,18 @@ def all_files_below(folder: Path) -> list[Path]:
 
 def files_below(folder: Path, kind: Kind = IMAGES) -> list[Path]:
     return _of_kind(all_files_below(folder), kind)
+
+
+def files_named(given: object, kind: Kind, no_path: str) -> list[Path]:
+    """A path or several. A folder stands for every file of the kind below it. `no_path` takes a type's name."""
+    files = []
+    for each in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        if not isinstance(each, str | PathLike):
+            raise UsageError(no_path.format(type(each).__name__))
+        if not (own := files_below(path, kind) if (path := user_path(each)).is_dir() else [path]):
+            raise UsageError(f"There is no {kind.noun} in {path}.")
+        files += own
+    return files
 
 
 def kind_below(folder: Path) -> Kind:

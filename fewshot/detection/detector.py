@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +12,7 @@ import torch
 from fewshot.config.options import user_path
 from fewshot.config.overrides import quoted, value_of
 from fewshot.data.decode import require_readable
-from fewshot.data.own_files import files_below
+from fewshot.data.own_files import IMAGES, files_named
 from fewshot.detection.average_precision import AP50, Found, average_precisions, hits
 from fewshot.detection.head import Head, Shown
 from fewshot.detection.layouts import read_scenes
@@ -185,11 +184,4 @@ class Detector:
 
 def image_files(given: AnyPath | Iterable[AnyPath]) -> list[Path]:
     """A folder stands for every image below it."""
-    files = []
-    for each in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
-        if not isinstance(each, str | PathLike):
-            raise UsageError(f"A detector takes the paths of images, and not a {type(each).__name__}.")
-        if not (own := files_below(path) if (path := user_path(each)).is_dir() else [path]):
-            raise UsageError(f"There is no image in {path}.")
-        files += own
-    return files
+    return files_named(given, IMAGES, "A detector takes the paths of images, and not a {}.")

@@ -2,11 +2,9 @@
 
 import hashlib
 import math
-import os
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -15,6 +13,7 @@ import numpy as np
 
 from fewshot import weights
 from fewshot.data.cache import stamp
+from fewshot.data.decode import in_threads
 from fewshot.errors import UsageError
 
 RATE = 16_000
@@ -76,17 +75,8 @@ def decode(recording: Recording) -> Wave:
 def decode_all(recordings: Iterable[Recording]) -> Iterator[Wave | UsageError]:
     """In their order. An unreadable one does not stop the others."""
     weights.require_extra("av", "sound", "Recordings")
-
-    def attempt(recording: Recording) -> Wave | UsageError:
-        try:
-            return decode(recording)
-        except UsageError as error:
-            return UsageError(str(error))  # without the traceback, which holds the samples
-
-    remaining = iter(recordings)
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        while batch := list(islice(remaining, 64)):
-            yield from pool.map(attempt, batch)
+    for _, wave in in_threads(decode, recordings, threads=4, in_flight=64):
+        yield wave
 
 
 def _one_channel(path: Path) -> np.ndarray:

@@ -16,7 +16,7 @@ from fewshot.data.base import Data, Dataset
 from fewshot.data.batching import Batching
 from fewshot.data.given import by_name, require_no_keys
 from fewshot.data.loader import Loader
-from fewshot.data.own_files import SOUNDS, files_below, support_files
+from fewshot.data.own_files import SOUNDS, files_named, support_files
 from fewshot.data.table.base import Table
 from fewshot.errors import UsageError
 from fewshot.methods.traits import Traits
@@ -167,11 +167,5 @@ class SoundReader(Reader):
 def _recordings(given: Any, class_name: str) -> list[Recording]:
     """A folder stands for every recording below it."""
     require_no_keys(given, "recordings")
-    found = []
-    for each in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
-        if not isinstance(each, str | PathLike):
-            raise UsageError(f"A recording is given by the path of its file, and not as a {type(each).__name__}.")
-        if not (files := files_below(path, SOUNDS) if (path := user_path(each)).is_dir() else [path]):
-            raise UsageError(f"There is no recording in {path}.")
-        found += [Recording(class_name, file, str(file)) for file in files]
-    return found
+    files = files_named(given, SOUNDS, "A recording is given by the path of its file, and not as a {}.")
+    return [Recording(class_name, file, str(file)) for file in files]
